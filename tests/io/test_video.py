@@ -179,9 +179,16 @@ def test_deep_video_keeps_its_depth(tmp_path):
         list(map(np.asarray, read(encode(tmp_path / "a.mkv", thermal, codec="ffv1", **formats)))),
         thermal,
     )
-    frame = next(iter(read(encode(tmp_path / "b.mp4", pictures(3), pixel_format="yuv420p10le"))))
+    colour = encode(tmp_path / "b.mkv", pictures(3), codec="ffv1", pixel_format="gbrp12le")
+    frame = next(iter(read(colour)))
     assert frame.dtype == np.uint16
-    assert difference(frame.pixels / 257, pictures(3)[0]) < 4
+    assert difference(frame.pixels / 257, pictures(3)[0]) < 1
+
+
+def test_deep_yuv_is_read_as_8_bits(tmp_path):
+    frame = next(iter(read(encode(tmp_path / "a.mp4", pictures(3), pixel_format="yuv420p10le"))))
+    assert frame.dtype == np.uint8
+    assert difference(frame.pixels, pictures(3)[0]) < 4
 
 
 def test_scale_averages_and_keeps_the_sources_size(plain):

@@ -8,6 +8,7 @@ import crossing
 import footage
 import numpy as np
 import pytest
+import small_scene
 from crossing import EXACT, FPS, box, boxes, record, table
 from PIL import Image
 
@@ -42,6 +43,21 @@ def test_the_defaults_give_objects_events_clips_and_a_page(tmp_path):
     }
     assert set(boxes(out)) >= set(range(30, 45))
     assert (report.events[0].start, report.events[0].end) == pytest.approx((1.25, 2.2), abs=0.2)
+
+
+@pytest.mark.parametrize("pixel_format", ["yuv420p", "yuv420p10le", "gray", "gray10le"])
+def test_compression_does_not_widen_boxes(pixel_format, tmp_path):
+    clip = small_scene.frames(60)
+    clip[30:] = small_scene.with_object(clip[30:], speed=2, colour=(255, 220, 40))
+    lossy = {"pixel_format": pixel_format, "options": {"crf": "18"}}
+    video = footage.encode(tmp_path / "yard.mp4", clip, **lossy)
+    stillscene.detect(video, tmp_path / "out", save="objects")
+    rows = table(tmp_path / "out" / "objects.csv")
+    assert [int(row["frame"]) for row in rows] == list(range(30, 60))
+    found = np.array([[int(row[k]) for k in ("left", "top", "width", "height")] for row in rows])
+    found[:, 2:] += found[:, :2]
+    errors = np.abs(found - [(8 + 2 * step, 14, 28 + 2 * step, 34) for step in range(30)])
+    assert np.percentile(errors.max(axis=1), 90) <= 1
 
 
 def test_tables_and_the_record_hold_exact_values(yard, tmp_path):

@@ -23,14 +23,20 @@ def gain_field(cells, height, width):
     return ndimage.map_coordinates(cells, np.indices((height, width)) / CELL + 0.5, order=1)
 
 
-def candidates(score, lessons):
+def candidates(score, lessons, frame, still):
     mean = np.minimum(score, cleanup.LOUDEST)
     for dy, dx in (0, 1), (1, 0):
         mean = np.ceil((np.ceil((moved(mean, dy, dx) + moved(mean, -dy, -dx)) / 2) + mean) / 2)
     voted = mean > np.where(lessons == HOLD, cleanup.LOYAL_VOTE, cleanup.VOTE)
     closed = ndimage.grey_closing(voted.astype(int), 2 * cleanup.CLOSING + 1, mode="nearest")
     count = ndimage.correlate(closed, np.ones((5, 5)), mode="nearest")
-    return (count > cleanup.MAJORITY) | (score >= cleanup.CERTAIN)
+    chosen = (count > cleanup.MAJORITY) | (score >= cleanup.CERTAIN)
+    change = np.abs(frame.astype(int) - still).max(axis=2)
+    for outwards in np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]):
+        on_outline = moved(closed, *evidence.DEPTH * outwards) == 0
+        inner = moved(change, *-evidence.SPAN * outwards)
+        chosen &= ~on_outline | (cleanup.HALO_RATIO * (change + 1) > inner)
+    return chosen
 
 
 def shadow(frame, still, score):

@@ -24,12 +24,16 @@ def only(where, value=255):
 
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("seed", range(4))
-def test_cleanup_is_a_vote_a_closing_and_a_majority(size, seed):
-    bench, rng = Bench(ground(*size)), np.random.default_rng(seed)
+def test_cleanup_is_a_vote_a_closing_and_a_majority_less_halos(size, seed):
+    rng, still = np.random.default_rng(seed), ground(*size)
+    frame = np.clip(still + 10 * rng.standard_cauchy(still.shape), 0, 255).astype(np.uint8)
     score = np.clip(rng.normal(np.where(random_mask(seed, *size) == 255, 100, 25), 45), 0, 255)
     score, lessons = score.astype(np.uint8), random_mask(seed + 9, *size) % 3
-    Cleanup(bench.grid).apply(bench.image(score), bench.image(lessons), bench.out)
-    np.testing.assert_array_equal(plane(bench.out), 255 * reference.candidates(score, lessons))
+    bench = Bench(still, frame)
+    put(bench.lessons, lessons)
+    Cleanup(bench.grid).apply(bench.image(score), bench.evidence)
+    expected = reference.candidates(score, lessons, frame, still)
+    np.testing.assert_array_equal(plane(bench.candidates), 255 * expected)
 
 
 def find_shadows(frame, score):

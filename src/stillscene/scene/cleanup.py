@@ -1,17 +1,29 @@
-"""From scores to candidate blobs: neighbours vote, gaps close, and outlines are smoothed."""
+"""From scores to candidate blobs: neighbours vote, gaps close, and outlines are trimmed."""
 
 import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
-from stillscene.compute.lanes import Lanes, any_lane, average, minimum, u8, where
+from stillscene.compute.lanes import (
+    Lanes,
+    absdiff,
+    any_lane,
+    average,
+    like,
+    maximum,
+    minimum,
+    u8,
+    where,
+)
 from stillscene.models.base import FOREGROUND
 from stillscene.models.staged import HOLD
+from stillscene.scene.evidence import DEPTH, SPAN, Evidence
 
 LOUDEST = 88  # scores are clipped here, so that one loud pixel cannot outvote its neighbours
 VOTE, LOYAL_VOTE = 72, 54
 CLOSING = 3  # pixels each way
 MAJORITY = 12  # of 25
 CERTAIN = 192
+HALO_RATIO = 4
 
 
 class Cleanup:
@@ -21,14 +33,14 @@ class Cleanup:
         self._grid = grid
         self._first, self._second = (grid.image(np.uint8, keep=False) for _ in range(2))
 
-    def apply(self, score: Buffer, lessons: Buffer, candidates: Buffer) -> None:
-        """Write the candidates, given the last frame's lessons."""
+    def apply(self, score: Buffer, evidence: Evidence) -> None:
+        """Write the evidence's candidates."""
         run, first, second = self._grid.run, self._first, self._second
-        run(vote, score, lessons, first)
+        run(vote, score, evidence.scene.lessons, first)
         run(grow_down, first, second)
         run(grow_across, second, first)
         run(shrink, first, second)
-        run(take_majority, second, first, score, candidates)
+        run(take_majority, second, first, score, evidence)
 
 
 @helper
@@ -77,12 +89,38 @@ def shrink(grown: View, out: View) -> None:
     out[0] = closed
 
 
+@helper
+def difference(evidence: Evidence, dy: int, dx: int) -> Lanes:
+    """Return how far a pixel is from the background, in the channel where that is furthest."""
+    frame, still = evidence.frame.near(dy, dx), evidence.still.near(dy, dx)
+    largest = absdiff(frame[0], still[0])
+    for c in range(1, len(frame)):
+        largest = maximum(largest, absdiff(frame[c], still[c]))
+    return largest
+
+
+@helper
+def is_halo(closed: View, evidence: Evidence) -> Lanes:
+    """Tell whether a pixel on an outline has changed far less than one further in.
+
+    Blur, shared chroma and a codec's ringing all spread a little of an object's contrast around it.
+    """
+    inner = like(0, evidence.frame[0])
+    for dy, dx in ((-1, 0), (1, 0), (0, -1), (0, 1)):
+        leaves = closed.near(DEPTH * dy, DEPTH * dx)[0] == 0
+        inner = maximum(inner, where(leaves, difference(evidence, -SPAN * dy, -SPAN * dx), 0))
+    return difference(evidence, 0, 0) < inner // HALO_RATIO
+
+
 @kernel
-def take_majority(closed: View, grown: View, score: View, out: View) -> None:
+def take_majority(closed: View, grown: View, score: View, evidence: Evidence) -> None:
     """Take a 5x5 median, but keep any pixel whose own score leaves no doubt: a tiny target."""
     count = u8(0)
     if any_lane(grown[0] != 0):  # otherwise nothing is closed anywhere near
         for dy in range(-2, 3):
             for dx in range(-2, 3):
                 count -= closed.near(dy, dx)[0]  # 255 is -1
-    out[0] = where((count > MAJORITY) | (score[0] >= CERTAIN), u8(FOREGROUND), 0)
+    chosen = (count > MAJORITY) | (score[0] >= CERTAIN)
+    if any_lane(chosen):
+        chosen &= ~is_halo(closed, evidence)
+    evidence.candidates[0] = where(chosen, u8(FOREGROUND), 0)

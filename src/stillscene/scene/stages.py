@@ -97,7 +97,7 @@ class Stages(Stateful):
             run(shadows.find_shade, *seen, score, self._shade)
             run(shadows.label_shadows, self._shade, score, self._shadows)
         if settings.cleanup:
-            self._cleanup.apply(score, self.lessons, self._candidates)
+            self._cleanup.apply(score, self._evidence())
         else:
             run(threshold_scores, score, self._candidates)
         label(self._grid, self._candidates, runs)

@@ -30,6 +30,10 @@ class Converter:
         colours = [component for component in first.format.components if not component.is_alpha]
         grey = len(colours) == 1 and not first.format.has_palette
         bits = max(component.bits for component in colours)
+        if not (grey or first.format.is_rgb):
+            # Deep YUV comes from a codec that smooths a still scene's noise away, but errs by whole
+            # 8-bit levels near motion. At full depth it would pass for a very quiet sensor.
+            bits = 8
         self.channels = 1 if grey else 3
         self.dtype: np.dtype[Any] = np.dtype(np.uint8 if bits <= 8 else np.uint16)
         if bits <= 8:
