@@ -139,3 +139,16 @@ def test_once_settled_each_row_is_sampled_once_an_interval_and_no_frame_takes_ma
         model.learn(bench.frame, bench.scene, 0.04)
     assert (np.sum(due, axis=0) == 2).all()
     assert np.sum(due, axis=1).max() == -(-50 // period)
+
+
+@pytest.mark.parametrize(("surveyed", "samples"), [(1, 17), (5, 2)])
+def test_sampling_is_eager_only_if_a_survey_was_too_short_to_show_the_noise(surveyed, samples):
+    bench, model = started(ground(50, 3))
+    for _ in range(surveyed):
+        model.learn(bench.frame, bench.scene, 0.0)
+    model.end_survey(0.04)
+    due = np.zeros(50)
+    for _ in range(32):
+        due += model.schedule.get()[0, FIRST_ROW:]
+        model.learn(bench.frame, bench.scene, 0.04)
+    assert due.min() == samples

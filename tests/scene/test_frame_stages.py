@@ -129,10 +129,11 @@ def test_only_alarms_that_sway_could_explain_make_a_cell_restless_and_it_recover
     np.testing.assert_allclose(stage.calm.get()[0], expected, rtol=1e-5)
 
 
-def test_the_median_equals_numpys():
-    frames = np.random.default_rng(0).integers(0, 256, (Median.FRAMES, 3, 35, 3), np.uint8)
+@pytest.mark.parametrize("count", [1, 5, Median.MOST_FRAMES])
+def test_the_median_equals_numpys(count):
+    frames = np.random.default_rng(0).integers(0, 256, (count, 3, 35, 3), np.uint8)
     bench = Bench(frames[0])
-    median = Median(bench.grid, bench.frame)
+    median = Median(bench.grid, bench.frame, count)
     for frame in frames:
         put(bench.frame, frame)
         median.add(bench.frame)

@@ -13,11 +13,14 @@ from numpy.typing import NDArray
 from stillscene.io import Frame, InputError, Recording, prefetch, read_image
 from stillscene.io.images import resize, with_channels
 from stillscene.jobs.settings import Settings
+from stillscene.models import model_class
 from stillscene.objects.events import EventFinder
 from stillscene.subtractor import Subtractor
 
 OPENING_SECONDS, OPENING_FRAMES = 5.0, 32
 WHOLE_RECORDING_FRAMES = 128
+_FEWEST_LESSONS = 5  # frames
+_LONGEST_STEP = 6  # frames; a fast camera is there to film what is fast
 _SHORT_CLIP_BYTES = 2**27
 
 
@@ -93,7 +96,10 @@ def primed_subtractor(
         if frame is None:
             raise nothing_intact(recording)
 
-    lessons = recording.spread(WHOLE_RECORDING_FRAMES) if learning.two_pass else _opening(footage)
+    if learning.two_pass:
+        lessons = recording.spread(WHOLE_RECORDING_FRAMES)
+    else:
+        lessons = itertools.islice(_opening(footage), 0, None, _opening_step(recording, settings))
     with closing(read_ahead(lessons, settings)) as frames:
         subtractor.prime(pixels(frames))
     return subtractor
@@ -116,6 +122,13 @@ def _opening(footage: Iterable[Frame]) -> Iterator[Frame]:
         if count >= OPENING_FRAMES and frame.time - start >= OPENING_SECONDS:
             return
         yield frame
+
+
+def _opening_step(recording: Recording, settings: Settings) -> int:
+    """Return in how many frames of the opening there is one that is worth learning from."""
+    fps = recording.fps / settings.selection.every
+    step = min(round(model_class(settings.method).priming_interval * fps), _LONGEST_STEP)
+    return max(1, min(step, (recording.frame_count or OPENING_FRAMES) // _FEWEST_LESSONS))
 
 
 def _picture(path: str, recording: Recording) -> NDArray[Any]:

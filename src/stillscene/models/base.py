@@ -35,6 +35,8 @@ class Method(Stateful, ABC):
     devices: ClassVar[tuple[str, ...]] = ("cpu", "cuda")
     cleanup_defaults: ClassVar[dict[str, int]] = {}
     """The model's own defaults for `opening`, `closing` and `min_area`."""
+    priming_interval: ClassVar[float] = 0.0
+    """Seconds between frames of a recording's opening, below which they teach it nothing more."""
 
 
 class Model(Method):

@@ -67,6 +67,9 @@ class StagedModel(Method):
     def learn(self, frame: Buffer, scene: Scene, seconds: float) -> None:
         """Learn a frame as its lessons say."""
 
+    def end_survey(self, seconds: float) -> None:
+        """Get ready for frames that follow one another, so many seconds apart."""
+
 
 @helper
 def is_relit(gains: View) -> bool:

@@ -83,8 +83,9 @@ class RefinedPipeline(Pipeline):
         frame without it. Going backwards leaves the model in the light of the first frame.
         """
         self.begin(self.grid.frame(arrays[0]))
-        median = Median(self.grid, self.planes)
-        for index in np.linspace(0, len(arrays) - 1, Median.FRAMES).round().astype(int):
+        count = min(len(arrays) | 1, Median.MOST_FRAMES)
+        median = Median(self.grid, self.planes, count)
+        for index in np.linspace(0, len(arrays) - 1, count).round().astype(int):
             self.take(self.grid.frame(arrays[index]))
             median.add(self.planes)
             self.grid.flush()
@@ -96,3 +97,4 @@ class RefinedPipeline(Pipeline):
                 break
             self.study(arrays[-1 - turn % len(arrays)], 0.0 if self.ready else seconds)
         self.stages.changes.surveying = False
+        self.stages.model.end_survey(seconds)

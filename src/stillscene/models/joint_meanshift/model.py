@@ -7,7 +7,13 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid
 from stillscene.models.joint_meanshift.fitting import refit, replace_pixels
-from stillscene.models.joint_meanshift.schedule import FIRST_ROW, advance_schedule, restart_schedule
+from stillscene.models.joint_meanshift.schedule import (
+    FIRST_ROW,
+    LEAST_PERIOD,
+    advance_schedule,
+    restart_schedule,
+    settle_schedule,
+)
 from stillscene.models.joint_meanshift.scoring import Fit, score_modes
 from stillscene.models.staged import Scene, StagedModel
 from stillscene.parameters import Parameters, parameter
@@ -39,6 +45,7 @@ class JointMeanShift(StagedModel):
     source = "stillscene's own, after Piccardi and Jan, ICIP 2004"
     threshold_name = "sensitivity"
     cleanup_defaults: ClassVar = {"min_area": 8}
+    priming_interval = 0.2
 
     def __init__(
         self, grid: Grid, channels: int, dtype: np.dtype[Any], settings: JointMeanShiftSettings
@@ -65,5 +72,11 @@ class JointMeanShift(StagedModel):
         run, window = self._grid.run, (self.schedule, self.samples, self._fit, scene)
         run(replace_pixels, frame, False, *window)
         run(refit, frame, *window, self._free)
-        frames_per_interval = round(self._settings.interval / max(seconds, 1e-3))
-        run(advance_schedule, scene.orders, frames_per_interval, self.schedule, rows=range(1))
+        run(advance_schedule, scene.orders, self._period(seconds), self.schedule, rows=range(1))
+
+    def end_survey(self, seconds: float) -> None:
+        self._grid.run(settle_schedule, self._period(seconds), self.schedule, rows=range(1))
+
+    def _period(self, seconds: float) -> int:
+        """Return the frames between a pixel's samples, once the model has settled."""
+        return max(LEAST_PERIOD, round(self._settings.interval / max(seconds, 1e-3)))

@@ -13,6 +13,7 @@ SWEEPS, PHASE, PERIOD, FIRST_ROW = range(4)
 LEAST_PERIOD = 16  # frames, so that a slow camera costs no more for each frame
 HURRY_FACTOR = 4
 EAGER_SWEEPS = 8  # at first the period is 1, and it doubles after this many sweeps
+SURVEYED_SWEEPS = 4  # after a survey of so many, there is no need to be eager
 
 
 @helper
@@ -34,15 +35,22 @@ def restart_schedule(orders: View, schedule: View) -> None:
 
 
 @row_kernel
-def advance_schedule(orders: View, frames_per_interval: int, schedule: View) -> None:
-    """Sample eagerly at first and while the light changes, and otherwise at the interval."""
+def settle_schedule(period: int, schedule: View) -> None:
+    if schedule[SWEEPS] >= SURVEYED_SWEEPS:
+        mark_rows(schedule, False)
+        schedule[PHASE], schedule[PERIOD] = 0, period
+        mark_rows(schedule, True)
+
+
+@row_kernel
+def advance_schedule(orders: View, period: int, schedule: View) -> None:
+    """Sample eagerly at first and while the light changes, and otherwise once in `period`."""
     mark_rows(schedule, False)
     schedule[PHASE] += 1
     if schedule[PHASE] == schedule[PERIOD]:
         sweeps = schedule[SWEEPS] + 1
-        period = max(LEAST_PERIOD, frames_per_interval)
         if orders[HURRY]:
             period //= HURRY_FACTOR
-        eager = 1 << min(sweeps // EAGER_SWEEPS, 30)
+        eager = max(1 << min(sweeps // EAGER_SWEEPS, 30), schedule[PERIOD])
         schedule[SWEEPS], schedule[PHASE], schedule[PERIOD] = sweeps, 0, min(period, eager)
     mark_rows(schedule, True)
