@@ -13,6 +13,7 @@ _HOMES = {
     "BackgroundSubtractor": "opencv",
     "Histogram": "models.meanshift.histogram",
     "Result": "subtractor",
+    "Sighting": "subtractor",
     "Subtractor": "subtractor",
     "compare": "evaluation.comparison",
     "detect": "jobs.api",

@@ -7,6 +7,7 @@ from stillscene.models import methods as methods
 from stillscene.models.meanshift.histogram import Histogram as Histogram
 from stillscene.opencv import BackgroundSubtractor as BackgroundSubtractor
 from stillscene.subtractor import Result as Result
+from stillscene.subtractor import Sighting as Sighting
 from stillscene.subtractor import Subtractor as Subtractor
 from stillscene.subtractor import load as load
 

@@ -55,14 +55,14 @@ def test_gaps_are_listed_with_status_3(run, tmp_path):
 
 
 def test_sigterm_stops_a_run_tidily(run, tmp_path, monkeypatch):
-    process = stillscene.Subtractor.process
+    locate = stillscene.Subtractor.locate
 
     def terminate(self, pixels, time):
         if time >= 1:
             os.kill(os.getpid(), signal.SIGTERM)
-        return process(self, pixels, time)
+        return locate(self, pixels, time)
 
-    monkeypatch.setattr(stillscene.Subtractor, "process", terminate)
+    monkeypatch.setattr(stillscene.Subtractor, "locate", terminate)
     assert run("detect yard.ts -o out EXACT")[0] == 3
     assert crossing.record(tmp_path / "out")["frames"] == 20
 

@@ -1,5 +1,6 @@
 """One recording, from its file to its results."""
 
+import dataclasses
 import pickle
 from datetime import datetime
 from pathlib import Path
@@ -135,6 +136,22 @@ def test_learning_covers_the_opening_or_the_whole(tmp_path, monkeypatch, two_pas
     assert len(seen) >= 64 and seen[-1] == pytest.approx(last, abs=2)
 
 
+@pytest.mark.parametrize(
+    ("count", "fps", "lessons"),
+    [(300, 25, range(0, 125, 5)), (12, 25, range(0, 12, 2)), (4, 25, range(4)), (50, 1, range(32))],
+)
+def test_the_default_learns_five_frames_a_second_but_never_very_few(
+    tmp_path, monkeypatch, count, fps, lessons
+):
+    ramp = np.arange(count).astype(np.uint8)[:, None, None] + np.zeros((8, 8), np.uint8)
+    seen = []
+    monkeypatch.setattr(
+        stillscene.Subtractor, "prime", lambda _, frames: seen.extend(f[0, 0] for f in frames)
+    )
+    stillscene.detect(crossing.stack(tmp_path / "ramp.npy", ramp), tmp_path / "o", fps=fps, save=())
+    assert seen == list(lessons)
+
+
 def test_damaged_frames_are_gaps_and_never_motion(tmp_path):
     folder, out = tmp_path / "frames", tmp_path / "out"
     folder.mkdir()
@@ -197,14 +214,12 @@ def test_wrong_options_are_refused_before_anything_is_written(yard, tmp_path, op
 
 
 def test_a_scene_change_is_an_event_of_its_own(yard, tmp_path, monkeypatch):
-    process = stillscene.Subtractor.process
+    locate = stillscene.Subtractor.locate
 
     def flagging(self, pixels, time):
-        result = process(self, pixels, time)
-        result.scene_change = time == 0.5
-        return result
+        return dataclasses.replace(locate(self, pixels, time), scene_change=time == 0.5)
 
-    monkeypatch.setattr(stillscene.Subtractor, "process", flagging)
+    monkeypatch.setattr(stillscene.Subtractor, "locate", flagging)
     detect(yard, tmp_path, save="events,page")
     events = [(row["kind"], row["start"]) for row in table(tmp_path / "events.csv")]
     assert events == [("scene-change", "0.5"), ("motion", "1.25")]

@@ -3,6 +3,7 @@
 import errno
 import json
 import shutil
+import signal
 
 import crossing
 import numpy as np
@@ -14,6 +15,7 @@ from PIL import Image
 import stillscene
 from stillscene.io import InputError
 from stillscene.io.results.folder import ResultFolder
+from stillscene.io.results.tables import ObjectTable
 from stillscene.io.results.video import Overlay
 from stillscene.jobs.saving import Tally
 
@@ -109,6 +111,26 @@ def test_ctrl_c_leaves_everything_that_was_found(yard, out):
     (event,) = table(out / "events.csv")
     assert event["last_frame"] == "34" and (out / event["clip"]).exists()
     assert "interrupted" in (out / "index.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_amid_a_frames_results_waits_for_the_rest(yard, out, monkeypatch, number):
+    write = ObjectTable.write
+
+    def interrupted(table, findings):
+        if findings.index == 34:
+            signal.raise_signal(number)
+        write(table, findings)
+
+    monkeypatch.setattr(ObjectTable, "write", interrupted)
+    before = signal.signal(number, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            detect(yard, out, save="objects,mask-stack,coco", threads=1)
+        assert signal.getsignal(number) is signal.default_int_handler
+    finally:
+        signal.signal(number, before)
+    assert (check_files(out), max(boxes(out))) == (35, 34)
 
 
 def test_a_run_that_is_killed_has_never_claimed_to_be_complete(yard, out, monkeypatch):

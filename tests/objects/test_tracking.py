@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from reference import tracking as reference
 
-from stillscene.objects.tracking import Tracker, _best_first, describe
+from stillscene.objects.tracking import Tracker, describe
 
 
 class Boxes:
@@ -70,13 +71,12 @@ def test_thousands_of_particles_keep_their_identities():
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_pairing_in_rounds_equals_taking_pairs_one_by_one(seed):
-    old, new = np.divmod(np.random.default_rng(seed).permutation(12 * 9)[:50], 9)
-    expected = {}
-    for track, blob in zip(old, new, strict=True):
-        if track not in expected and blob not in expected.values():
-            expected[track] = blob
-    assert dict(zip(*_best_first(old, new), strict=True)) == expected
+def test_a_crowd_gets_the_identities_that_trying_every_pair_gives(seed):
+    rng = np.random.default_rng(seed)
+    places = rng.uniform(0, 150, (12, 2)) + rng.normal(0, 6, (40, 12, 2)).cumsum(axis=0)
+    boxes = np.dstack([places, rng.uniform(3, 25, (12, 2)) + rng.uniform(0, 4, (40, 12, 2))])
+    frames = [frame[rng.random(12) < 0.6].astype(int).tolist() for frame in boxes]
+    assert identities(frames, fps=4) == list(reference.identities(frames, fps=4))
 
 
 def test_a_restored_tracker_continues_identically():

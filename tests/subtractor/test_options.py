@@ -153,3 +153,18 @@ def test_without_refinement_the_default_model_thresholds_its_score():
     result = trained(refine=False, min_area=0).process(with_object(frames(1, 1))[0])
     assert result.mask[BOX].all()
     np.testing.assert_array_equal(result.mask, 255 * (result.score > 1))
+
+
+@pytest.mark.parametrize("pipeline", PIPELINES)
+@pytest.mark.parametrize("track", [False, True])
+def test_locate_gives_the_objects_that_process_gives(pipeline, track):
+    lean, full = (trained(track=track, **PIPELINES[pipeline]) for _ in range(2))
+    for index, frame in enumerate(with_object(frames(8, 1), speed=3)):
+        sighting, result = (
+            lean.locate(frame, learn=index != 4),
+            full.process(frame, learn=index != 4),
+        )
+        assert sighting.objects == result.objects != []
+        np.testing.assert_array_equal(sighting.blobs.runs, result.blobs.runs)
+        for name in ("ready", "scene_change", "time"):
+            assert getattr(sighting, name) == getattr(result, name)

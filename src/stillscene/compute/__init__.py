@@ -7,7 +7,7 @@ A rule is a Python function about one pixel, written with the operations in `com
 from stillscene.compute.buffers import Buffer
 from stillscene.compute.device import DeviceError, open_device
 from stillscene.compute.grid import Grid
-from stillscene.compute.kernels import helper, kernel, row_kernel, scalar_kernel
+from stillscene.compute.kernels import helper, host_loop, kernel, row_kernel, scalar_kernel
 from stillscene.compute.views import View
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Grid",
     "View",
     "helper",
+    "host_loop",
     "kernel",
     "open_device",
     "row_kernel",

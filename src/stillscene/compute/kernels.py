@@ -6,8 +6,9 @@ import inspect
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
+from numba import njit
 from numba.extending import register_jitable
 
 from stillscene.compute.layout import Group
@@ -47,6 +48,11 @@ def row_kernel(rule: Function) -> Function:
     """
     _STYLES[rule] = "row"
     return helper(rule)
+
+
+def host_loop(function: Function) -> Function:
+    """Compile a function of NumPy arrays, for a short loop on the host that is about no pixel."""
+    return cast("Function", njit(cache=True, error_model="numpy")(function))
 
 
 class Variant(NamedTuple):

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from stillscene.io import read, read_image
 from stillscene.io.results.base import Destination, Findings, Writer
 from stillscene.io.results.events import EventLog
@@ -27,10 +29,11 @@ from stillscene.jobs.settings import Settings
 from stillscene.objects.events import EventFinder
 from stillscene.objects.regions import Regions
 from stillscene.objects.scaling import Scaling
+from stillscene.subtractor import Result
 
 Progress = Callable[[float, int | None], None]
 
-_BACKLOG = 4
+_NO_MASK = np.zeros((0, 0), np.uint8)
 
 
 def detect_one(
@@ -182,15 +185,18 @@ class _Run:
             )
         )
         writers.append(Tally(self.report, recording, checkpoint))
+        needs_mask = any(writer.needs_mask for writer in writers)
+        look = self.subtractor.process if needs_mask else self.subtractor.locate
         done = unready = 0
         with (
-            writing(writers, 0 if settings.threads == 1 else _BACKLOG) as write,
+            writing(writers, beside=settings.threads != 1) as write,
             contextlib.closing(read_ahead(self.footage, settings)) as frames,
         ):
             for done, frame in enumerate(frames, 1):
-                result = self.subtractor.process(frame.pixels, frame.time + offset)
+                result = look(frame.pixels, frame.time + offset)
                 unready += not result.ready
-                found = result.mask, result.objects, result.blobs.runs, result.scene_change
+                mask = result.mask if isinstance(result, Result) else _NO_MASK
+                found = mask, result.objects, result.blobs.runs, result.scene_change
                 write(Findings(frame.index, frame.time, frame.pixels, *found))
                 self.progress(done, recording.frame_count)
         if not done:

@@ -1,11 +1,14 @@
-"""Saving one recording's results, in a thread that runs beside detection."""
+"""Saving one recording's results, frame by frame."""
 
 import contextlib
 import dataclasses
+import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from types import FrameType
 
 from stillscene.io import Recording
 from stillscene.io.results.base import Destination, Findings, Writer
@@ -28,6 +31,9 @@ WRITERS: dict[str, Callable[[Destination], Writer]] = {
     "mot": MotTable,
     "coco": CocoFile,
 }
+
+_BACKLOG = 4  # frames
+_Write = Callable[[Findings], None]
 
 
 class EventWriter(Writer):
@@ -119,11 +125,11 @@ class Tally(Writer):
 
 
 @contextlib.contextmanager
-def writing(writers: list[Writer], backlog: int) -> Iterator[Callable[[Findings], None]]:
-    """Yield a function that has each writer save a frame, in order and in another thread.
+def writing(writers: list[Writer], *, beside: bool) -> Iterator[_Write]:
+    """Yield a function that has each writer save a frame, and raises what a writer raised.
 
-    The function waits while more than `backlog` frames are unsaved, and raises what a writer
-    raised. Signals never reach that thread, so Ctrl-C cannot cut a frame's results in two.
+    If they work `beside` the caller, in another thread, it waits only when they fall behind.
+    Either way, Ctrl-C and SIGTERM cannot cut a frame's results in two.
     """
     unsaved: deque[Future[None]] = deque()
     failed = False
@@ -138,9 +144,12 @@ def writing(writers: list[Writer], backlog: int) -> Iterator[Callable[[Findings]
 
     def submit(findings: Findings) -> None:
         unsaved.append(thread.submit(write, findings))
-        while len(unsaved) > backlog:
+        while len(unsaved) > _BACKLOG:
             unsaved.popleft().result()
 
+    if not beside:
+        yield _postponing(signal.SIGINT, _postponing(signal.SIGTERM, write))
+        return
     with ThreadPoolExecutor(1, "stillscene-saving") as thread:
         try:
             yield submit
@@ -148,6 +157,25 @@ def writing(writers: list[Writer], backlog: int) -> Iterator[Callable[[Findings]
             _wait_for(thread)
     for each in unsaved:
         each.result()
+
+
+def _postponing(number: int, write: _Write) -> _Write:
+    """Return a function like `write` that puts a signal's handler off until it has finished."""
+    usual = signal.getsignal(number)
+    if not callable(usual) or threading.current_thread() is not threading.main_thread():
+        return write
+
+    def write_whole(findings: Findings) -> None:
+        postponed: list[tuple[int, FrameType | None]] = []
+        signal.signal(number, lambda *call: postponed.append(call))
+        try:
+            write(findings)
+        finally:
+            signal.signal(number, usual)
+        if postponed:
+            usual(*postponed[0])
+
+    return write_whole
 
 
 def _wait_for(thread: ThreadPoolExecutor) -> None:

@@ -2,15 +2,15 @@
 
 import threading
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stillscene.compute import Grid, View, open_device, row_kernel
+from stillscene.compute import Grid, View, host_loop, open_device, row_kernel
 from stillscene.compute.lanes import i32, lane_sum, where
 from stillscene.models.base import THRESHOLD
 from stillscene.models.runs import (
+    AREA,
     ROOT,
     START,
     TALLIES,
@@ -21,7 +21,7 @@ from stillscene.models.runs import (
     new_runs,
 )
 
-_SCORE = TALLIES
+_SCORE, _NUMBER = TALLIES, AREA  # areas are summed again, with the other measurements
 _WORKSPACE = threading.local()
 
 
@@ -62,36 +62,54 @@ def find_blobs(mask: NDArray[np.uint8], score: NDArray[np.uint8] | None = None) 
     score_frame = mask_frame if score is None else grid.frame(score[None, :, :, None])
     label(grid, mask_frame, runs)
     grid.run(sum_run_scores, runs, score_frame)
-
-    table, per_row = runs.table.peek()[0], runs.counts.peek()[0] // 2
-    y = np.repeat(np.arange(grid.height), per_row)
-    position = np.arange(len(y)) - np.repeat(np.cumsum(per_row) - per_row, per_row)
-    run = y * (grid.width + 2) + 2 * position + 1
-    start, stop, root = table[run, START], table[run + 1, START], table[run, ROOT]
-    is_first = root == run
-    blob = np.searchsorted(run[is_first], root)
-
-    def total(values: Any) -> Any:
-        return np.bincount(blob, values, minlength=np.count_nonzero(is_first))
-
-    def extreme(combine: np.ufunc, values: Any) -> Any:
-        result = values[is_first]
-        combine.at(result, blob, values)
-        return result.astype(np.int64)
-
-    area = total(stop - start).astype(np.int64)
-    left, top = extreme(np.minimum, start), y[is_first]
+    listed, boxes, sums = _measure(runs.table.peek()[0], runs.counts.peek()[0], grid.width)
+    (left, top, right, bottom), (area, x, y, scores) = boxes, sums
     return Blobs(
         left=left,
         top=top,
-        width=extreme(np.maximum, stop) - left,
-        height=extreme(np.maximum, y) + 1 - top,
+        width=right - left,
+        height=bottom - top,
         area=area,
-        x=total((stop - start) * (start + stop - 1) / 2) / area,
-        y=total((stop - start) * y) / area,
-        score=total(table[run, _SCORE]) / area / THRESHOLD,
-        runs=np.column_stack([blob, y, start, stop]).astype(np.int32),
+        x=x / (2 * area),
+        y=y / area,
+        score=scores / (area * THRESHOLD),
+        runs=listed,
     )
+
+
+@host_loop
+def _measure(
+    table: NDArray[np.int32], counts: NDArray[np.int32], width: int
+) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int64]]:
+    """List the foreground runs. For each blob, find its box and sum 1, 2x, y and the score."""
+    blobs = listed = 0
+    for y in range(len(counts)):
+        for run in range(y * (width + 2) + 1, y * (width + 2) + counts[y], 2):
+            table[run, _NUMBER] = blobs
+            blobs, listed = blobs + (table[run, ROOT] == run), listed + 1
+    runs = np.empty((listed, 4), np.int32)
+    boxes, sums = np.zeros((4, blobs), np.int64), np.zeros((4, blobs), np.int64)
+    listed = 0
+    for y in range(len(counts)):
+        for run in range(y * (width + 2) + 1, y * (width + 2) + counts[y], 2):
+            start, stop, root = table[run, START], table[run + 1, START], table[run, ROOT]
+            blob = table[root, _NUMBER]
+            if root == run:
+                boxes[0, blob], boxes[1, blob] = start, y
+            boxes[0, blob] = min(boxes[0, blob], start)
+            boxes[2, blob], boxes[3, blob] = max(boxes[2, blob], stop), y + 1
+            sums[0, blob] += stop - start
+            sums[1, blob] += (stop - start) * (start + stop - 1)
+            sums[2, blob] += (stop - start) * y
+            sums[3, blob] += table[run, _SCORE]
+            runs[listed, 0], runs[listed, 1], runs[listed, 2], runs[listed, 3] = (
+                blob,
+                y,
+                start,
+                stop,
+            )
+            listed += 1
+    return runs, boxes, sums
 
 
 def _workspace(height: int, width: int) -> tuple[Grid, Runs]:

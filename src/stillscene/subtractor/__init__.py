@@ -2,6 +2,6 @@
 
 from stillscene.subtractor.core import Subtractor, load
 from stillscene.subtractor.options import option_groups
-from stillscene.subtractor.result import Result
+from stillscene.subtractor.result import Result, Sighting
 
-__all__ = ["Result", "Subtractor", "load", "option_groups"]
+__all__ = ["Result", "Sighting", "Subtractor", "load", "option_groups"]

@@ -16,13 +16,14 @@ from stillscene.compute.buffers import Frame
 from stillscene.compute.device import is_on_gpu, on_host
 from stillscene.models import DEFAULT_METHOD, methods, model_class
 from stillscene.models.base import Method, Model, copy_fields
-from stillscene.objects.tracking import Tracker
+from stillscene.objects.blobs import Blobs, find_blobs
+from stillscene.objects.tracking import Object, Tracker, describe
 from stillscene.subtractor import storage
 from stillscene.subtractor.formats import FrameFormat, format_of, with_all_axes
 from stillscene.subtractor.options import resolve
 from stillscene.subtractor.pipeline import Pipeline, PlainPipeline
 from stillscene.subtractor.refined import RefinedPipeline
-from stillscene.subtractor.result import Result
+from stillscene.subtractor.result import Result, Sighting
 
 _MOST_PRIMING_FRAMES = 64
 _MOST_PRIMING_BYTES = 2**28
@@ -117,6 +118,17 @@ class Subtractor:
             raise TypeError("With cameras, use process_cameras, which returns a result for each.")
         return self.process_cameras(frame, time, learn)[0]
 
+    def locate(self, frame: Any, time: float | None = None, learn: bool = True) -> Sighting:
+        """Like `process`, but faster, as it returns the objects without the mask and scores."""
+        if self._cameras:
+            raise TypeError("With cameras, use process_cameras, which returns a result for each.")
+        pipeline, time, seconds = self._detect(frame, time, learn)
+        blobs = find_blobs(*(image.peek()[0, ..., 0] for image in (pipeline.mask, pipeline.score)))
+        state = pipeline.ready, pipeline.scene_changes()[0], time
+        if learn:
+            self._learn(pipeline, time, seconds)
+        return Sighting(*state, blobs, self._identify(0, blobs, time, learn))
+
     def process_cameras(
         self, frames: Any, time: float | None = None, learn: bool = True
     ) -> list[Result]:
@@ -134,11 +146,15 @@ class Subtractor:
         ]
         if learn:
             self._learn(pipeline, time, seconds)
-        for result, tracker in zip(results, self._trackers, strict=False):
-            result.objects = (tracker if learn else copy.deepcopy(tracker)).update(
-                result.blobs, time
-            )
+        for camera, result in enumerate(results if self._trackers else []):
+            result.objects = self._identify(camera, result.blobs, time, learn)
         return masks, results
+
+    def _identify(self, camera: int, blobs: Blobs, time: float, learn: bool) -> list[Object]:
+        if not self._trackers:
+            return describe(blobs)
+        tracker = self._trackers[camera]
+        return (tracker if learn else copy.deepcopy(tracker)).update(blobs, time)
 
     def prime(self, frames: Iterable[Any]) -> None:
         """Learn from frames before the first is processed, without moving the clock.

@@ -12,6 +12,17 @@ from stillscene.objects.blobs import Blobs, find_blobs
 from stillscene.objects.tracking import Object, describe
 
 
+@dataclass(frozen=True)
+class Sighting:
+    """One frame's objects, without its mask and scores. The attributes are as in `Result`."""
+
+    ready: bool
+    scene_change: bool
+    time: float
+    blobs: Blobs
+    objects: list[Object]
+
+
 @dataclass(eq=False)
 class Result:
     """One frame's result. Its arrays belong to the caller, and are where the frame was.

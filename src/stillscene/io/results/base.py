@@ -21,6 +21,7 @@ class Findings:
     """One frame and what was found in it, all in processed pixels.
 
     `runs` has a row (index into `objects`, y, start, stop) for each horizontal run of foreground.
+    `mask` is empty unless some writer `needs_mask`.
     """
 
     index: int
@@ -47,6 +48,8 @@ class Destination:
 
 class Writer:
     """Saves one kind of result, frame by frame, in memory that does not grow."""
+
+    needs_mask = False
 
     def write(self, findings: Findings) -> None:
         """Save one frame's results."""

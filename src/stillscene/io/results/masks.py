@@ -13,6 +13,8 @@ from stillscene.io.results.files import atomic
 class MaskFolder(Writer):
     """masks/000000.png and so on, named by frame."""
 
+    needs_mask = True
+
     def __init__(self, destination: Destination) -> None:
         self._scaling = destination.scaling
         self._folder = destination.folder / "masks"
@@ -26,6 +28,8 @@ class MaskFolder(Writer):
 
 class MaskStack(Writer):
     """masks.tif: a compressed BigTIFF, whose pages' descriptions give their frame and time."""
+
+    needs_mask = True
 
     def __init__(self, destination: Destination) -> None:
         import tifffile

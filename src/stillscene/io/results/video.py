@@ -71,6 +71,8 @@ class VideoFile:
 class Overlay(Writer):
     """overlay.mp4: the frames, with foreground tinted and objects boxed and numbered."""
 
+    needs_mask = True
+
     def __init__(self, destination: Destination) -> None:
         scaling = self._scaling = destination.scaling
         self._display = Display()

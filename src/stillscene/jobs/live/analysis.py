@@ -100,7 +100,7 @@ class Analysis:
     def _find_events(self, model: "_Model", pixels: Pixels, when: float) -> None:
         assert self._finder is not None
         # A model that was loaded has a clock of its own, which its first frame carries on.
-        result = model.subtractor.process(pixels, None if model.lag is None else when - model.lag)
+        result = model.subtractor.locate(pixels, None if model.lag is None else when - model.lag)
         if model.lag is None:
             model.lag = when - result.time
         model.has_learnt = True
