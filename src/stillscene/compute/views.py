@@ -75,6 +75,9 @@ class View:
         y = min(max(self.y + dy, 0), self.height - 1)
         return replace(self, y=y, left=min(max(self.left + dx, 0), self.width - 1))
 
+    def expect(self, dy: int) -> None:
+        """Hint that the state `dy` rows down will be read soon. This changes only the speed."""
+
     def __getitem__(self, index: Any) -> Lanes:
         value = self._element(index)[0]
         per_pixel = self._kind.storage != "table" or any(

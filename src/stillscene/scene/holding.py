@@ -10,6 +10,7 @@ from stillscene.models.staged import HOLD, LEARN, REPLACE
 _AGEING_PERIOD = 16  # frames between a pixel's updates
 _FORGETTING = 4  # how much faster an uncovered pixel grows young
 MARGIN = 2  # pixels
+_ROWS_AHEAD = 4
 
 
 class Holding(Stateful):
@@ -43,6 +44,7 @@ def claimed(claims: View, shadows: View) -> Lanes:
 def write_lessons(claims: View, shadows: View, ages: View, hold: float, lessons: View) -> None:
     lesson = claimed(claims, shadows)
     if any_lane(lesson != LEARN):
+        ages.expect(_ROWS_AHEAD)
         is_ghost = (lesson == REPLACE) | (claims[0] == REPLACE)
         lesson = where(is_ghost, REPLACE, where(ages[0] < hold, lesson & HOLD, LEARN))
     lessons[0] = lesson

@@ -1,5 +1,6 @@
 """The attributes and methods of a `View`."""
 
+import math
 from typing import Any
 
 from llvmlite import ir
@@ -8,17 +9,20 @@ from numba.core.errors import TypingError
 from numba.core.typing.templates import AttributeTemplate, bound_function, infer_getattr, signature
 from numba.extending import lower_builtin, lower_getattr_generic
 
+from stillscene.compute.lanes import TILE
 from stillscene.compute.lowering.access import POSITION, Access, ViewType
 from stillscene.compute.lowering.values import (
     INT32,
     INT64,
     Arithmetic,
     LanesType,
+    call_llvm,
     convert,
     define,
     lane_count,
 )
 
+_CACHE_LINE = 64
 _ATOMIC_INSTRUCTIONS = {"add": "add", "lower": "min", "lift": "max"}
 
 
@@ -38,6 +42,12 @@ class ViewAttributes(AttributeTemplate):  # type: ignore[misc]
         if view.lockstep and view.kind.storage == "state":
             raise TypingError("in lockstep, state cannot be seen from another pixel")
         return signature(view, types.int64, types.int64)
+
+    @bound_function("view.expect")  # type: ignore[untyped-decorator]
+    def resolve_expect(self, view: ViewType, arguments: Any, _: Any) -> Any:
+        if view.kind.storage != "state":
+            raise TypingError("only state can be expected")
+        return signature(types.none, types.int64)
 
 
 def _define_atomic(name: str, instruction: str) -> None:
@@ -84,6 +94,21 @@ def _near(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return view._getvalue()
 
 
+def _expect(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    kind = call.args[0]
+    if lane_count(context) > 1 and kind.lockstep:
+        view = cgutils.create_struct_proxy(kind)(context, builder, value=values[0])
+        fields = math.prod(kind.kind.shape)
+        row = builder.mul(builder.add(view.y, values[1]), view.row_stride)
+        left = builder.mul(view.left, INT64(fields))
+        tile = builder.gep(view.base, [builder.add(row, left)])
+        for offset in range(0, fields * TILE, _CACHE_LINE * 8 // kind.element.bitwidth):
+            line = builder.bitcast(builder.gep(tile, [INT64(offset)]), cgutils.voidptr_t)
+            # To be read, kept in the second-level cache, and data. An invalid address is harmless.
+            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), line, *map(INT32, (0, 2, 1)))
+    return context.get_dummy_value()
+
+
 def _length(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return INT64(call.args[0].kind.shape[0])
 
@@ -92,4 +117,5 @@ for _name, _instruction in _ATOMIC_INSTRUCTIONS.items():
     _define_atomic(_name, _instruction)
 lower_getattr_generic(ViewType)(_attribute)
 lower_builtin("view.near", ViewType, types.Integer, types.Integer)(_near)
+lower_builtin("view.expect", ViewType, types.Integer)(_expect)
 define(len, lambda view: types.int64 if isinstance(view, ViewType) else None, _length, (ViewType,))

@@ -131,6 +131,8 @@ def refit(frame: View, schedule: View, samples: View, fit: Fit, scene: Scene, fr
         is_young = sweeps < len(samples) and not scene.orders[SURVEY]
         is_turn = is_young or (sweeps + frame.y) % LAZY_SWEEPS == 0
         due = is_outside_core(frame, fit) | is_turn
+        if any_lane(due):
+            samples.expect(0)
         add_sample(frame, slot, 1 / (sweeps + 2), samples, fit, scene)
         if any_lane(due):
             shift_modes(samples, slot, due, fit, scene.units, free)

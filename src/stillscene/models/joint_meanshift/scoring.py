@@ -34,6 +34,7 @@ EDGE_LUMA, EDGE_TEXTURE = 0.28, 0.4  # shares of the gradient: edges tremble
 SATURATION = 0.05  # a share of the chroma
 LEAST_RATIO, MOST_RATIO = 0.5, 1.2  # chroma and gradient scale with the luma, within these limits
 MATCHED = 0.5  # a score this low needs no second try
+ROWS_AHEAD = 2
 
 
 class Fit(NamedTuple):
@@ -214,5 +215,9 @@ def score_modes(frame: View, fit: Fit, scene: Scene, score: View) -> None:
         return
     outside &= ~is_lone_noise(frame, fit)
     if any_lane(outside):
+        # What differs here most likely differs just below, where the state is not in the cache.
+        fit.modes.expect(ROWS_AHEAD)
+        fit.weights.expect(ROWS_AHEAD)
+        fit.noise.expect(ROWS_AHEAD)
         distance = sqrt(match(frame, fit, scene)[0])
         score[0] = where(outside, u8(minimum(distance * THRESHOLD, 255)), 0)
