@@ -16,7 +16,10 @@ class Slow(FirstFrame):
 
 
 class Fatal(FirstFrame):
-    """Kills its process on a black frame; with $FUSE, only until that file has been used up."""
+    """Kills its process on a black frame; with $FUSE, only until that file has been used up.
+
+    If the file says "parent", the process that started this one is killed instead.
+    """
 
     def learn(self, frame, mask, seconds):
         if frame.get().any():
@@ -25,9 +28,9 @@ class Fatal(FirstFrame):
             fuse = Path(os.environ["FUSE"])
             if not fuse.exists():
                 return
-            victim = int(fuse.read_text() or os.getpid())
+            victim = fuse.read_text()
             fuse.unlink()
-            if victim != os.getpid():
-                os.kill(victim, signal.SIGKILL)
+            if victim == "parent":
+                os.kill(os.getppid(), signal.SIGKILL)
                 time.sleep(60)
         os.kill(os.getpid(), signal.SIGKILL)

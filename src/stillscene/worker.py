@@ -4,14 +4,19 @@ It also fixes the threads of linear algebra before that is loaded. Unlike `multi
 not import the caller's script again.
 """
 
+import functools
 import os
 import pickle
 import signal
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any, TypeVar, cast
+
+import psutil
 
 T = TypeVar("T")
 
@@ -28,6 +33,8 @@ class Worker:
     def __init__(self, threads: int) -> None:
         self._environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(threads))
         self._environment["PYTHONPATH"] = os.pathsep.join(str(folder) or "." for folder in sys.path)
+        # Dask sets this, which makes the C library fetch fresh pages for every large array.
+        self._environment.pop("MALLOC_TRIM_THRESHOLD_", None)
         self._process: subprocess.Popen[bytes] | None = None
         self._resources = ExitStack()
 
@@ -56,7 +63,7 @@ class Worker:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({os.getpid()})"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=self._environment,
@@ -66,8 +73,32 @@ class Worker:
         return process
 
 
-def serve() -> None:
+def relay(call: bytes, threads: int) -> Any:
+    """Make a pickled call in a process that this thread keeps, importing none of it here."""
+    return _kept_worker(threading.get_ident(), threads).call(_unpickled, call)
+
+
+@functools.cache
+def _kept_worker(owner: int, threads: int) -> Worker:
+    return Worker(threads)
+
+
+def _unpickled(call: bytes) -> Any:
+    return pickle.loads(call)()
+
+
+def _end_with(parent: int) -> None:
+    """Leave no process running after `kill -9` of the one that started it."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+    os._exit(1)
+
+
+def serve(parent: int) -> None:
     """Answer calls from stdin until it closes. Whatever they print goes to stderr."""
+    threading.Thread(target=_end_with, args=[parent], name="stillscene-parent", daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt means
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

@@ -55,9 +55,9 @@ def test_a_file_that_kills_its_process_stops_no_other(expected):
 def test_an_unguarded_script_runs_once_and_resumes_after_kill_9(expected, monkeypatch):
     monkeypatch.setenv("FUSE", str(Path("fuse").absolute()))
     Path("script.py").write_text(
-        "import os, pathlib, stillscene\n"
+        "import pathlib, stillscene\n"
         "print('started', flush=True)\n"
-        "pathlib.Path('fuse').write_text(str(os.getpid()))\n"
+        "pathlib.Path('fuse').write_text('parent')\n"
         f"stillscene.detect('night', 'out', jobs=2, **{FATAL})\n"
     )
     # The pipes close only when the workers have ended too.
@@ -72,7 +72,7 @@ def test_an_unguarded_script_runs_once_and_resumes_after_kill_9(expected, monkey
 
 def test_a_dask_worker_killed_in_mid_file_loses_nothing(expected, tmp_path):
     distributed = pytest.importorskip("distributed")
-    (fuse := tmp_path / "fuse").touch()
+    (fuse := tmp_path / "fuse").write_text("parent")
     (elsewhere := tmp_path / "elsewhere").mkdir()
     loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     with contextlib.ExitStack() as stack:
@@ -88,8 +88,11 @@ def test_a_dask_worker_killed_in_mid_file_loses_nothing(expected, tmp_path):
         cluster.wait_for_workers(2, timeout=120)
         report = stillscene.detect("night", "out", scheduler=cluster.scheduler_address, **FATAL)
         assert {worker.poll() for worker in workers} == {-9, None}
-    assert report.status == "complete"
-    assert results("out") == expected
+        fuse.touch()  # now only the job's own process dies
+        again = stillscene.detect("night", "again", scheduler=cluster.scheduler_address, **FATAL)
+        assert {worker.poll() for worker in workers} == {-9, None} and not fuse.exists()
+    assert report.status == again.status == "complete"
+    assert results("out") == results("again") == expected
 
 
 @pytest.mark.parametrize(

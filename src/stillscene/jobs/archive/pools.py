@@ -2,10 +2,8 @@
 
 import contextlib
 import functools
-import os
+import pickle
 import queue
-import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -17,7 +15,7 @@ from stillscene.jobs.archive.outcomes import Outcome
 from stillscene.jobs.archive.settings import ArchiveSettings
 from stillscene.jobs.archive.working import Task, work
 from stillscene.jobs.settings import Settings
-from stillscene.worker import Worker, WorkerError
+from stillscene.worker import Worker, WorkerError, relay
 
 _JOB_BYTES = 2**31  # enough for the default method at 4K
 _CONNECTING_SECONDS = 10
@@ -36,14 +34,16 @@ def open_pool(
     tasks: int, settings: Settings, archive: ArchiveSettings
 ) -> contextlib.AbstractContextManager[Pool]:
     """Choose a pool for a number of tasks."""
-    if archive.scheduler:
-        return _cluster(archive.scheduler, settings.threads or 1)
     cores = usable_cores()
     jobs = min(archive.jobs or _default_jobs(cores, settings), tasks)
-    if jobs <= 1:
+    if jobs <= 1 and not archive.scheduler:
         return _this_process(settings.threads)
     if not _is_importable(settings.method):
-        raise ValueError("With jobs, a method's class must be in a module that can be imported.")
+        raise ValueError(
+            "With jobs or a scheduler, a method's class must be in a module that can be imported."
+        )
+    if archive.scheduler:
+        return _cluster(archive.scheduler, settings.threads or 1)
     return _processes(jobs, settings.threads or max(1, cores // jobs))
 
 
@@ -81,7 +81,7 @@ def _processes(count: int, threads: int) -> Iterator[Pool]:
     def call(task: Task) -> list[Outcome]:
         worker = idle.get()
         try:
-            return worker.call(_work_for, os.getpid(), task) if task.board.wanted else []
+            return worker.call(work, task) if task.board.wanted else []
         finally:
             idle.put(worker)
 
@@ -92,27 +92,9 @@ def _processes(count: int, threads: int) -> Iterator[Pool]:
         yield Pool(lambda task: executor.submit(call, task), threads, (WorkerError,))
 
 
-def _work_for(parent: int, task: Task) -> list[Outcome]:
-    _end_with(parent)
-    return work(task)
-
-
-@functools.cache
-def _end_with(parent: int) -> None:
-    """Leave no worker running after `kill -9` of the command."""
-
-    def watch() -> None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process = psutil.Process(parent)
-            while process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, name="stillscene-parent", daemon=True).start()
-
-
 @contextlib.contextmanager
 def _cluster(address: str, threads: int) -> Iterator[Pool]:
+    """Jobs run in children of Dask's workers, each with an interpreter lock of its own."""
     try:
         import distributed
     except ImportError as error:
@@ -121,6 +103,12 @@ def _cluster(address: str, threads: int) -> Iterator[Pool]:
         client = distributed.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
     except OSError as error:
         raise ConnectionError(f"No Dask scheduler answers at {address}.") from error
+    executor = client.get_executor(pure=False)
+
+    def submit(task: Task) -> Future[list[Outcome]]:
+        call = pickle.dumps(functools.partial(work, task))
+        future: Future[list[Outcome]] = executor.submit(relay, call, threads)
+        return future
+
     with client:
-        executor = client.get_executor(pure=False)
-        yield Pool(lambda task: executor.submit(work, task), threads, (distributed.KilledWorker,))
+        yield Pool(submit, threads, (distributed.KilledWorker, WorkerError))
