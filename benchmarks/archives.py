@@ -3,7 +3,8 @@
     python benchmarks/archives.py [VIDEO] [--parts jobs,clips,dask] [--size 640x360] [--clips 200]
 
 VIDEO is resized, looped and cut into H.264 files; without it a synthetic scene is used. Every time
-is that of a whole `stillscene detect` process, with a warm kernel cache.
+is that of a whole `stillscene detect` process, with a warm kernel cache. The cases take turns for
+some rounds, because other work on the machine moves single times by more than the targets' margins.
 """
 
 import argparse
@@ -14,10 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 import stillscene
@@ -52,41 +55,69 @@ class Bench:
             os.link(source, self.folder / name / f"{number}.mp4")
         return self.folder / name
 
-    def run(self, input: Path, *options: str) -> float:
+    def run(self, inputs: list[Path], *options: str) -> float:
+        """Time one command for each input, all at once."""
         shutil.rmtree(out := self.folder / "out", ignore_errors=True)
-        command = [sys.executable, "-m", "stillscene", "detect", input, "-o", out, "-q", *options]
+        detect = [sys.executable, "-m", "stillscene", "detect", "-q"]
         clock = _children_cpu if self.arguments.cpu_time else time.perf_counter
         began = clock()
-        subprocess.run(command, check=True)
+        commands = [[*detect, each, "-o", out / each.stem, *options] for each in inputs]
+        processes = [subprocess.Popen(command) for command in commands]
+        if {process.wait() for process in processes} != {0}:
+            sys.exit("stillscene detect failed")
         return clock() - began
 
+    def run_on_dask(self, files: Path) -> float:
+        """Time the command on a new cluster, whose scheduler shares the workers' cores."""
+        from distributed import LocalCluster
+
+        loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
+            return self.run([files], "--scheduler", cluster.scheduler_address)
+
+    def in_turns(self, *cases: Callable[[], float]) -> np.ndarray:
+        """Return each case's time in each round."""
+        return np.array([[case() for case in cases] for _ in range(self.arguments.rounds)]).T
+
     def clips(self, minute: Path) -> Iterator[Row]:
-        """The frames' cost is that of a minute more of the same footage in one file."""
+        """The frames' cost is that of 50 seconds more of the same footage in one file."""
         count, seconds = self.arguments.clips, range(0, len(self.frames) - FPS + 1, FPS)
         cuts = [self.encode(f"cut{at}.mp4", self.frames[at : at + FPS]) for at in seconds]
-        few, many = self.archive("few", cuts, 2), self.archive("many", cuts, count + 2)
+        inputs = [self.archive("many", cuts, count + 2), self.archive("few", cuts, 2), minute]
         for name, save in (("objects and events", ("--save", "objects,events")), ("default", ())):
-            options = (*ONE_THREAD, *save)
-            clip = (self.run(many, *options) - self.run(few, *options)) / count
-            second = (self.run(minute, *options) - self.run(minute, "--end", "10", *options)) / 50
-            figure = f"{1000 * (clip - second):.0f} ms ({1000 * clip:.0f} - {1000 * second:.0f})"
+            cases = [partial(self.run, [each], *ONE_THREAD, *save) for each in inputs]
+            many, few, whole, part = self.in_turns(*cases, partial(cases[-1], "--end", "10"))
+            clip, second = 1000 * (many - few) / count, 1000 * (whole - part) / 50
+            figure = _summary(clip - second, "{:.0f} ms", clip, second)
             yield f"A one-second clip beyond its frames, saving {name}", figure, "at most 50 ms"
 
     def long_files(self, minute: Path, parts: list[str]) -> Iterator[Row]:
-        files = self.archive("minutes", [minute], self.arguments.minutes)
-        two = self.run(files, "--jobs", "2", "--threads", "1")
-        if "jobs" in parts:
-            one = self.run(files, *ONE_THREAD)
-            figure = f"{one / two:.2f}x ({one:.1f} s, {two:.1f} s)"
-            yield "Two jobs against one single-threaded job", figure, "at least 1.8x"
+        count = self.arguments.minutes
+        files = self.archive("minutes", [minute], count)
+        halves = [self.archive(f"half{i}", [minute], (count + i) // 2) for i in range(2)]
+        cases = {"two": partial(self.run, [files], "--jobs", "2", "--threads", "1")}
         if "dask" in parts:
-            from distributed import LocalCluster
-
-            loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-            with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
-                dask = self.run(files, "--scheduler", cluster.scheduler_address)
-            figure = f"{dask / two - 1:+.0%} ({dask:.1f} s, {two:.1f} s)"
+            cases["dask"] = partial(self.run_on_dask, files)
+        if "jobs" in parts:
+            cases["apart"] = partial(self.run, halves, *ONE_THREAD)
+            cases["one"] = partial(self.run, [files], *ONE_THREAD)
+        times = dict(zip(cases, self.in_turns(*cases.values()), strict=True))
+        two = times["two"]
+        if "jobs" in parts:
+            one, apart = times["one"], times["apart"]
+            figure = _summary(one / two, "{:.2f}x", one, two)
+            yield "Two jobs against one single-threaded job", figure, "at least 1.8x"
+            figure = _summary(one / apart, "{:.2f}x", one, apart)
+            yield "Two separate commands with half the files each", figure, "the machine's limit"
+        if "dask" in parts:
+            figure = _summary(times["dask"] / two - 1, "{:+.1%}", times["dask"], two)
             yield "Two Dask workers against two local jobs", figure, "at most +10%"
+
+
+def _summary(figures: np.ndarray, form: str, first: np.ndarray, second: np.ndarray) -> str:
+    """Give the median and range of a figure, and the medians of the two times behind it."""
+    low, median, high = map(form.format, np.percentile(figures, [0, 50, 100]))
+    return f"{median} ({low} to {high}; {np.median(first):.1f} and {np.median(second):.1f})"
 
 
 def _children_cpu() -> float:
@@ -101,6 +132,7 @@ def main() -> None:
     parser.add_argument("--size", default="640x360")
     parser.add_argument("--clips", type=int, default=200, help="one-second clips")
     parser.add_argument("--minutes", type=int, default=8, help="minute-long files")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--cpu-time", action="store_true", help="for clips, on a busy machine")
     arguments = parser.parse_args()
     parts = arguments.parts.split(",")
@@ -108,8 +140,8 @@ def main() -> None:
         bench = Bench(Path(folder), arguments)
         there_and_back = itertools.cycle(bench.frames + bench.frames[::-1])
         minute = bench.encode("minute.mp4", itertools.islice(there_and_back, 60 * FPS))
-        bench.run(minute, "--end", "16")
-        print(f"| At {arguments.size} | Measured | Target |\n|---|---|---|")
+        bench.run([minute], "--end", "16")
+        print(f"| At {arguments.size} | Median (range; times) | Target |\n|---|---|---|")
         rows = [bench.clips(minute)] if "clips" in parts else []
         rows += [bench.long_files(minute, parts)] if {"jobs", "dask"} & set(parts) else []
         for row in itertools.chain(*rows):
