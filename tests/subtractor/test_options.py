@@ -168,3 +168,12 @@ def test_locate_gives_the_objects_that_process_gives(pipeline, track):
         np.testing.assert_array_equal(sighting.blobs.runs, result.blobs.runs)
         for name in ("ready", "scene_change", "time"):
             assert getattr(sighting, name) == getattr(result, name)
+
+
+def test_priming_learns_nothing_from_missing_pixels_and_covers_the_frame():
+    clip = frames(5).astype(np.float32) / 255
+    clip[1:, :, 10:40] = clip[:, 5, 5] = np.nan
+    subtractor = Subtractor(region=REGION)
+    subtractor.prime(clip)
+    assert np.abs(255 * subtractor.background() - frames(5).mean(axis=0)).max() < 12
+    assert not subtractor.apply(frames(1, 1)[0].astype(np.float32) / 255).any()

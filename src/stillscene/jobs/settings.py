@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -122,7 +122,7 @@ class Settings:
         method = self.method
         name = method if isinstance(method, str) else f"{method.__module__}:{method.__name__}"
         groups = self.output, self.selection, self.clock, self.learning, self.regions, self.events
-        own = {option: value for group in groups for option, value in asdict(group).items()}
+        own = {option: value for group in groups for option, value in vars(group).items()}
         return {"method": name, **own, **self.detector}
 
     def scaled_detector(self) -> dict[str, Any]:

@@ -37,8 +37,8 @@ class Intake(Stateful):
         self._any_missing = grid.table(np.int32, 1, keep=False)
         self._can_miss = np.dtype(frames.dtype).kind == "f"
 
-    def start(self, frame: Any) -> None:
-        """Fix the relation between pixel values and levels."""
+    def unpack_first(self, frame: Any) -> None:
+        """Fix the relation between pixel values and levels, and fill the planes."""
         ranges, steps = np.array([(0.0, 255.0)]), np.ones(1)
         if not self._is_bytes:
             cameras = self._as_float(frame)
@@ -49,6 +49,8 @@ class Intake(Stateful):
         low, span = ranges[:, 0], ranges[:, 1] - ranges[:, 0]
         self.steps = np.broadcast_to(steps * 255 / span, self._grid.cameras).copy()
         self.mapping.set(np.column_stack([low, self._top / span]))
+        if self.unpack(frame):
+            self._guess_missing(frame)
 
     def from_black(self) -> NDArray[np.bool_]:
         """Tell for each camera whether level 0 is the pixel value 0."""
@@ -66,7 +68,7 @@ class Intake(Stateful):
         self._any_missing.set(0)
         return True
 
-    def guess_missing(self, frame: Any) -> None:
+    def _guess_missing(self, frame: Any) -> None:
         """Give NaN pixels the nearest valid pixel's value, for want of a background."""
         from scipy.ndimage import distance_transform_edt
 

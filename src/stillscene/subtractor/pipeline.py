@@ -77,9 +77,7 @@ class Pipeline(Stateful, ABC):
     def begin(self, frame: Any) -> None:
         """Set everything up from a first frame."""
         with self._everywhere():
-            self.intake.start(frame)
-            if self.intake.unpack(frame):
-                self.intake.guess_missing(frame)
+            self.intake.unpack_first(frame)
             self.start()
 
     def take(self, frame: Any) -> bool:

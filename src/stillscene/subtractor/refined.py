@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillscene.compute import Buffer, Grid
-from stillscene.models.base import Method, Model
+from stillscene.models.base import Method, Model, copy_fields
 from stillscene.models.staged import StagedModel
 from stillscene.scene.adapter import Adapter
 from stillscene.scene.median import Median
@@ -82,15 +82,9 @@ class RefinedPipeline(Pipeline):
         An object that rests for most of the time is in that start, and clears as a ghost on any
         frame without it. Going backwards leaves the model in the light of the first frame.
         """
-        self.begin(self.grid.frame(arrays[0]))
-        count = min(len(arrays) | 1, Median.MOST_FRAMES)
-        median = Median(self.grid, self.planes, count)
-        for index in np.linspace(0, len(arrays) - 1, count).round().astype(int):
-            self.take(self.grid.frame(arrays[index]))
-            median.add(self.planes)
-            self.grid.flush()
-        median.draw(self.planes)
-        self.start()
+        with self._everywhere():
+            self._take_median(arrays)
+            self.start()
         self.stages.changes.surveying = True
         for turn in range(MOST_PRIMING_ROUNDS * len(arrays)):
             if self.ready and turn % len(arrays) == 0:
@@ -98,3 +92,17 @@ class RefinedPipeline(Pipeline):
             self.study(arrays[-1 - turn % len(arrays)], 0.0 if self.ready else seconds)
         self.stages.changes.surveying = False
         self.stages.model.end_survey(seconds)
+
+    def _take_median(self, arrays: Sequence[Any]) -> None:
+        """Fill `planes` with some frames' median; the first stands in for their NaN pixels."""
+        count = min(len(arrays) | 1, Median.MOST_FRAMES)
+        median = Median(self.grid, self.planes, count)
+        self.intake.unpack_first(self.grid.frame(arrays[0]))
+        self.grid.run(copy_fields, self.planes, self._background)
+        for index in np.linspace(0, len(arrays) - 1, count).round().astype(int):
+            frame = self.grid.frame(arrays[index])
+            if self.intake.unpack(frame):
+                self.intake.fill_missing(frame, self._background)
+            median.add(self.planes)
+            self.grid.flush()
+        median.draw(self.planes)

@@ -33,7 +33,7 @@ def save_thumbnail(path: Path, findings: Findings) -> None:
     picture = Display()(findings.pixels)
     annotate(picture, findings, small=True)
     image = Image.fromarray(picture)
-    image.thumbnail(THUMBNAIL_SIZE)
+    image.thumbnail(THUMBNAIL_SIZE, Image.Resampling.BOX)
     path.parent.mkdir(exist_ok=True)
     with atomic(path) as partial:
         image.save(partial, "JPEG", quality=85)
