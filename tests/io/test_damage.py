@@ -49,6 +49,33 @@ def test_a_file_cut_short_lists_all_that_its_header_promised(tmp_path, suffix, k
     assert "cut short" in recording.gaps[0].reason
 
 
+OTHER_CONTAINERS = {
+    "h264.flv": x264(2),
+    "sorenson.flv": {"codec": "flv"},
+    "a.wmv": {"codec": "wmv2"},
+    "a.ivf": {"codec": "libvpx"},
+    "a.ogv": {"codec": "libvpx"},
+    "a.mpg": {"codec": "mpeg2video"},
+    "a.y4m": {"codec": "rawvideo"},
+    "a.gif": {"codec": "gif", "pixel_format": "rgb8"},
+}
+
+
+@pytest.mark.parametrize("name", OTHER_CONTAINERS)
+def test_a_cut_is_reported_in_any_container(tmp_path, name):
+    path = encode(tmp_path / name, pictures(100), **OTHER_CONTAINERS[name])
+    data, whole = path.read_bytes(), read(path)
+    sound = list(whole)
+    assert (len(sound), whole.gaps) == (100, [])
+    for share in (0.41, 0.47, 0.53, 0.59, 0.66, 0.72):
+        path.write_bytes(data[: int(share * len(data))])
+        recording = read(path)
+        assert all(np.array_equal(frame, sound[frame.index]) for frame in recording)
+        assert recording.gaps
+        if path.suffix in (".flv", ".wmv", ".ivf"):
+            assert recording.gaps[-1].last == 99
+
+
 @pytest.mark.parametrize("kind", [x264(), x264(3), X265], ids=["h264", "reordered", "hevc"])
 @pytest.mark.parametrize("suffix", [".mp4", ".ts"])
 def test_random_holes_and_cuts_never_give_a_wrong_frame(tmp_path, kind, suffix):

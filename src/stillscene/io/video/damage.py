@@ -15,10 +15,11 @@ _MOST_BYTES = 1 << 24
 _DENSE_CODECS = ("h264", "hevc", "vp9")
 _HOLE = bytes(256)
 _END_OF_HOLE = re.compile(rb"\x00{256}[^\x00\x01]")  # a one would end padding and begin a unit
+_END_OF_GIF_FRAME = re.compile(rb"\x00(;|\Z)")
 
 
-def mark_zeroed(packets: Iterable[Coded], codec: str) -> Iterator[Coded]:
-    """Set `fault` on packets with a hole, as a bad sector or an unfinished download leaves."""
+def mark_incomplete(packets: Iterable[Coded], codec: str) -> Iterator[Coded]:
+    """Set `fault` on packets with a hole or no end, as bad sectors and broken downloads leave."""
     dense = codec in _DENSE_CODECS
     for coded, following in pairwise(chain(packets, [None])):
         assert coded is not None
@@ -30,6 +31,8 @@ def mark_zeroed(packets: Iterable[Coded], codec: str) -> Iterator[Coded]:
                 coded.fault = DAMAGED
         if dense and _HOLE in (copy := bytes(data)) and _END_OF_HOLE.search(copy):
             coded.fault = DAMAGED
+        if codec == "gif" and following is None and _END_OF_GIF_FRAME.search(data[-16:]) is None:
+            coded.fault = DAMAGED  # its decoder would show the part that there is
         yield coded
 
 

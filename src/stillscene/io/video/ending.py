@@ -1,6 +1,8 @@
-"""Whether a video file ends before its header says that it should."""
+"""Whether a video file ends before its header, or its own structure, says that it should."""
 
 import re
+import struct
+import uuid
 from pathlib import Path
 
 import av
@@ -10,6 +12,8 @@ from stillscene.io.video.packets import Coded
 
 _SLACK_SECONDS = 0.5
 _CELL_SIZES = (188, 192, 204)
+_GLIMPSE = 2**17  # bytes; more than any page of Ogg or packet of an MPEG program stream
+_ASF_PROPERTIES = uuid.UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
 
 
 def frames_cut_off(
@@ -26,11 +30,9 @@ def frames_cut_off(
         return len(stream.index_entries) - last.order - 1
     if name == "avi":
         return _cut_off_avi(path, stream, last)
-    if name.startswith("matroska"):
-        return _cut_off_matroska(stream, last, end, reached)
-    if name == "mpegts":
-        return int(all(path.stat().st_size % size for size in _CELL_SIZES))
-    return 0
+    end = max(end, last.time + float((last.packet.duration or 0) * last.packet.time_base))
+    promised = _promised_end(path, stream, max(end, reached) + last.period)
+    return max(round((promised - end) / last.period), int(_ends_in_mid_block(path, name, last)))
 
 
 def _cut_off_avi(path: Path, stream: av.VideoStream, last: Coded) -> int:
@@ -46,14 +48,58 @@ def _cut_off_avi(path: Path, stream: av.VideoStream, last: Coded) -> int:
     return (stream.frames - dts - 1) // ticks_a_frame
 
 
-def _cut_off_matroska(stream: av.VideoStream, last: Coded, end: float, reached: float) -> int:
+def _promised_end(path: Path, stream: av.VideoStream, reached: float) -> float:
+    """Return when the header says that the picture ends; 0 if it says nothing to go by."""
     assert isinstance(stream.container, av.container.InputContainer)
-    end = max(end, last.time + float((last.packet.duration or 0) * last.packet.time_base))
-    if tag := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
-        promised = 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
-    else:
-        # This is the longest stream's duration, and sound often runs on after the picture.
-        promised = (stream.container.duration or 0) / av.time_base
-        if promised - max(end, reached) < _SLACK_SECONDS + last.period:
-            return 0
-    return round((promised - end) / last.period)
+    name = stream.container.format.name
+    tag = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
+    if tag and name.startswith("matroska"):
+        return 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
+    if name == "asf":
+        return _promised_by_asf(path)
+    if not name.startswith(("matroska", "flv", "ivf", "mxf")):
+        return 0.0  # FFmpeg has only measured or guessed the duration
+    # This is the longest stream's duration, and sound often runs on after the picture.
+    promised = (stream.container.duration or 0) / av.time_base
+    return promised if promised - reached >= _SLACK_SECONDS else 0.0
+
+
+def _promised_by_asf(path: Path) -> float:
+    """Read the duration of a file that has too few bytes; FFmpeg withholds it for such a one."""
+    with path.open("rb") as file:
+        properties = file.read(_GLIMPSE).partition(_ASF_PROPERTIES)[2].ljust(76, b"\0")
+    size, tenths_of_microseconds, preroll, flags = struct.unpack_from("<24xQ16xQ8xQI", properties)
+    is_broadcast = flags & 1  # then neither is known
+    if is_broadcast or size <= path.stat().st_size:
+        return 0.0
+    return float(tenths_of_microseconds / 1e7 - preroll / 1e3)
+
+
+def _ends_in_mid_block(path: Path, name: str, last: Coded) -> bool:
+    """Tell whether the last unit of the container is incomplete."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+
+        def tail(count: int) -> bytes:
+            file.seek(max(size - count, 0))
+            return file.read(min(count, _GLIMPSE))
+
+        match name:
+            case "mpegts":
+                return all(size % cell for cell in _CELL_SIZES)
+            case "mpeg":  # a packet's start code is followed by its length
+                rest = re.split(rb"\x00\x00\x01[\xbb-\xff]", tail(_GLIMPSE))[-1]
+                return len(rest) < 2 + int.from_bytes(rest[:2])
+            case "ogg":  # a page lists the lengths of its segments
+                page = b"OggS" + tail(_GLIMPSE).rpartition(b"OggS")[2]
+                body = 27 + sum(page[26:27])
+                return len(page) < body + sum(page[27:body])
+            case "flv":  # a tag is followed by its length, and states that of its data
+                length = int.from_bytes(tail(4))
+                return int.from_bytes(tail(length + 4)[1:4]) != length - 11
+            case "gif":
+                return b"\0;" not in tail(16)
+            case "yuv4mpegpipe" | "ivf":  # nothing follows the last frame
+                header = 12 if name == "ivf" else 0
+                return (last.packet.pos or 0) + header + last.packet.size < size
+    return False

@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 
 from stillscene.io.frames import ASSUMED_FPS, CUT_SHORT, Gap, InputError, Slot, check_size
-from stillscene.io.video.damage import mark_zeroed, place_damage
+from stillscene.io.video.damage import mark_incomplete, place_damage
 from stillscene.io.video.decoding import MISSING, Decoder, Shown
 from stillscene.io.video.ending import frames_cut_off
 from stillscene.io.video.opening import open_video, stated_rate
@@ -80,7 +80,7 @@ class Video:
         if stream.container.format.name == "mpegts":
             packets = place_damage(packets, self._path, stream.id)
         else:
-            packets = mark_zeroed(packets, stream.codec_context.name)
+            packets = mark_incomplete(packets, stream.codec_context.name)
         return on_one_clock(packets, stream, self.fps, self.timed)
 
     def _decode(
