@@ -7,6 +7,7 @@ import dataclasses
 import difflib
 import functools
 import numbers
+import os
 import types
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Parameter:
     def check(self, value: object) -> Any:
         """Return the value as a plain Python object, or raise `TypeError` or `ValueError`."""
         value = value.tolist() if hasattr(value, "tolist") else value  # from NumPy
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
         try:
             value = _conform(value, self.type)
         except TypeError:

@@ -1,6 +1,5 @@
 """Everything that a user can choose about the detection of one recording."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,9 +51,6 @@ class LearningSettings(Parameters):
     )
 
     def __post_init__(self) -> None:
-        given: Any = self.background
-        if isinstance(given, os.PathLike):
-            object.__setattr__(self, "background", os.fspath(given))
         super().__post_init__()
         if self.two_pass and self.background is not None:
             raise ValueError("Give two_pass or background, not both.")

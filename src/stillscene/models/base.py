@@ -87,6 +87,12 @@ class Model(Method):
 
 
 @helper
+def every_lane() -> Lanes:
+    """Return a condition that holds for all the pixels in flight."""
+    return u8(0) == 0
+
+
+@helper
 def to_score(distance: Lanes, threshold: Lanes) -> Lanes:
     """Return the score of a distance: above `THRESHOLD` exactly when it is above `threshold`."""
     distance = f32(distance)

@@ -1,7 +1,5 @@
 """Present any `Model` to the scene stages."""
 
-from typing import Any
-
 import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
@@ -20,9 +18,9 @@ class Adapter(StagedModel):
     A `Model` cannot be told to forget a ghost, so the place is excused until it has learnt it.
     """
 
-    def __init__(self, grid: Grid, channels: int, dtype: np.dtype[Any], settings: Model) -> None:
+    def __init__(self, grid: Grid, channels: int, model: Model) -> None:
         self._grid = grid
-        self.model = settings
+        self.model = model
         self.still = grid.image(np.uint8, channels)
         self.excused = grid.state(np.uint8)
         self._colours = grid.image(np.uint8, channels, keep=False)

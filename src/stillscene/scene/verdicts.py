@@ -7,7 +7,7 @@ from stillscene.compute.lanes import (
     count_lanes,
     u8,
 )
-from stillscene.models.base import THRESHOLD
+from stillscene.models.base import THRESHOLD, every_lane
 from stillscene.models.runs import (
     AREA,
     OUTSIDE,
@@ -76,7 +76,7 @@ def was_near(previous: View, x: int) -> bool:
 def novelty(evidence: Evidence, x: int) -> tuple[Lanes, Lanes]:
     """Tell which pixels are novel, and which lie in restless cells, where that takes more."""
     restless = gain_here(evidence.calm.near(0, x)) < CALM
-    novel = asked = restless | True
+    novel = asked = every_lane()
     for reach in (STIR, WIDE_STIR):
         if any_lane(asked):
             novel &= ~asked | is_novel(evidence, 0, x, reach, NOVEL_LUMA)
@@ -90,7 +90,7 @@ def gather_evidence(
 ) -> None:
     """Fill each blob's columns of the table, and tell the news how much is covered."""
     table, covered, unmatched, looked_from = runs.table, 0, 0, -1
-    novel = restless = u8(0) != 0
+    novel = restless = ~every_lane()
     for run in foreground_runs(runs):
         (start, stop), blob = extent(runs, run), table[run, ROOT]
         covered += stop - start

@@ -36,9 +36,7 @@ class RefinedPipeline(Pipeline):
             model = method(grid, frames.channels, np.dtype(depth), own)
         else:
             assert issubclass(method, Model)
-            model = Adapter(
-                grid, frames.channels, np.dtype(np.uint8), method(grid, frames.channels, own)
-            )
+            model = Adapter(grid, frames.channels, method(grid, frames.channels, own))
         # The stages drop small blobs themselves; only reshaping can make new ones after them.
         reshaped = max(settings["opening"], settings["closing"]) > 1
         cleanup = {**settings, "min_area": settings["min_area"] * reshaped}

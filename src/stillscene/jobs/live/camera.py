@@ -1,6 +1,5 @@
 """What a user can choose about a live camera."""
 
-import os
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -39,12 +38,6 @@ class LiveSettings(Parameters):
         0.25, "Drop a frame that has waited this long, if a newer one has come.",
         unit="seconds", low=0, high=2,
     )  # fmt: skip
-
-    def __post_init__(self) -> None:
-        for name in ("clips", "state"):
-            if isinstance(folder := getattr(self, name), os.PathLike):
-                object.__setattr__(self, name, os.fspath(folder))
-        super().__post_init__()
 
 
 GROUPS = (LiveSettings, Selection, RegionSettings, EventSettings)

@@ -10,6 +10,7 @@ from stillscene.compute.lanes import (
     minimum,
     where,
 )
+from stillscene.models.base import every_lane
 from stillscene.models.colour import brightest, gradients, relit, steepness
 from stillscene.models.joint_meanshift.modes import LEAST_WEIGHT, reach, shift_modes
 from stillscene.models.joint_meanshift.schedule import SWEEPS, is_due
@@ -136,4 +137,4 @@ def refit(frame: View, schedule: View, samples: View, fit: Fit, scene: Scene, fr
         add_sample(frame, slot, 1 / (sweeps + 2), samples, fit, scene)
         if any_lane(due):
             shift_modes(samples, slot, due, fit, scene.units, free)
-        publish(due | True, fit, scene.units)
+        publish(every_lane(), fit, scene.units)
