@@ -8,7 +8,7 @@ from stage_bench import Bench, ground, lit, painted, plane, put
 
 from stillscene.models.base import THRESHOLD
 from stillscene.models.joint_meanshift import JointMeanShift
-from stillscene.models.joint_meanshift.schedule import FIRST_ROW, LEAST_PERIOD, SWEEPS
+from stillscene.models.joint_meanshift.schedule import FIRST_ROW, LEAST_PERIOD, PAUSE, SWEEPS
 from stillscene.models.staged import HOLD, REPLACE, RESTART
 
 SIZE = (5, 37)
@@ -141,14 +141,16 @@ def test_once_settled_each_row_is_sampled_once_an_interval_and_no_frame_takes_ma
     assert np.sum(due, axis=1).max() == -(-50 // period)
 
 
-@pytest.mark.parametrize(("surveyed", "samples"), [(1, 17), (5, 2)])
-def test_sampling_is_eager_only_if_a_survey_was_too_short_to_show_the_noise(surveyed, samples):
+@pytest.mark.parametrize(("surveyed", "samples"), [(1, [17.25, 6.9]), (5, [1, 13.5])])
+def test_eager_sampling_waits_for_the_frames_that_a_survey_has_covered(surveyed, samples):
     bench, model = started(ground(50, 3))
     for _ in range(surveyed):
         model.learn(bench.frame, bench.scene, 0.0)
-    model.end_survey(0.04)
-    due = np.zeros(50)
-    for _ in range(32):
-        due += model.schedule.get()[0, FIRST_ROW:]
+    model.end_survey()
+    due = []
+    for _ in range(2 * PAUSE):
+        due.append(model.schedule.get()[0, FIRST_ROW:])
         model.learn(bench.frame, bench.scene, 0.04)
-    assert due.min() == samples
+    assert np.reshape(due, (2, PAUSE, 50)).sum(axis=1).mean(axis=1) == pytest.approx(
+        samples, abs=0.1
+    )

@@ -67,8 +67,8 @@ class StagedModel(Method):
     def learn(self, frame: Buffer, scene: Scene, seconds: float) -> None:
         """Learn a frame as its lessons say."""
 
-    def end_survey(self, seconds: float) -> None:
-        """Get ready for frames that follow one another, so many seconds apart."""
+    def end_survey(self) -> None:
+        """Note that the frames of a survey have been learnt, and the footage itself comes next."""
 
 
 @helper

@@ -11,8 +11,8 @@ from stillscene.models.joint_meanshift.schedule import (
     FIRST_ROW,
     LEAST_PERIOD,
     advance_schedule,
+    pause_schedule,
     restart_schedule,
-    settle_schedule,
 )
 from stillscene.models.joint_meanshift.scoring import Fit, score_modes
 from stillscene.models.staged import Scene, StagedModel
@@ -72,11 +72,8 @@ class JointMeanShift(StagedModel):
         run, window = self._grid.run, (self.schedule, self.samples, self._fit, scene)
         run(replace_pixels, frame, False, *window)
         run(refit, frame, *window, self._free)
-        run(advance_schedule, scene.orders, self._period(seconds), self.schedule, rows=range(1))
+        period = max(LEAST_PERIOD, round(self._settings.interval / max(seconds, 1e-3)))
+        run(advance_schedule, scene.orders, period, self.schedule, rows=range(1))
 
-    def end_survey(self, seconds: float) -> None:
-        self._grid.run(settle_schedule, self._period(seconds), self.schedule, rows=range(1))
-
-    def _period(self, seconds: float) -> int:
-        """Return the frames between a pixel's samples, once the model has settled."""
-        return max(LEAST_PERIOD, round(self._settings.interval / max(seconds, 1e-3)))
+    def end_survey(self) -> None:
+        self._grid.run(pause_schedule, self.schedule, rows=range(1))

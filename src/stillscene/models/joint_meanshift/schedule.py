@@ -13,7 +13,7 @@ SWEEPS, PHASE, PERIOD, FIRST_ROW = range(4)
 LEAST_PERIOD = 16  # frames, so that a slow camera costs no more for each frame
 HURRY_FACTOR = 4
 EAGER_SWEEPS = 8  # at first the period is 1, and it doubles after this many sweeps
-SURVEYED_SWEEPS = 4  # after a survey of so many, there is no need to be eager
+SURVEYED_SWEEPS, PAUSE = 4, 32  # after a survey of so many sweeps, one takes so many frames
 
 
 @helper
@@ -35,10 +35,11 @@ def restart_schedule(orders: View, schedule: View) -> None:
 
 
 @row_kernel
-def settle_schedule(period: int, schedule: View) -> None:
+def pause_schedule(schedule: View) -> None:
+    """Put eagerness off: a survey has just sampled the frames that come first."""
     if schedule[SWEEPS] >= SURVEYED_SWEEPS:
         mark_rows(schedule, False)
-        schedule[PHASE], schedule[PERIOD] = 0, period
+        schedule[PHASE], schedule[PERIOD] = 0, PAUSE
         mark_rows(schedule, True)
 
 
@@ -51,6 +52,6 @@ def advance_schedule(orders: View, period: int, schedule: View) -> None:
         sweeps = schedule[SWEEPS] + 1
         if orders[HURRY]:
             period //= HURRY_FACTOR
-        eager = max(1 << min(sweeps // EAGER_SWEEPS, 30), schedule[PERIOD])
+        eager = 1 << min(sweeps // EAGER_SWEEPS, 30)
         schedule[SWEEPS], schedule[PHASE], schedule[PERIOD] = sweeps, 0, min(period, eager)
     mark_rows(schedule, True)
