@@ -1,5 +1,7 @@
 """The scene stages' filters on whole pictures, by SciPy."""
 
+import itertools
+
 import numpy as np
 from reference.joint_meanshift import features
 from scipy import ndimage
@@ -32,10 +34,10 @@ def candidates(score, lessons, frame, still):
     count = ndimage.correlate(closed, np.ones((5, 5)), mode="nearest")
     chosen = (count > cleanup.MAJORITY) | (score >= cleanup.CERTAIN)
     change = np.abs(frame.astype(int) - still).max(axis=2)
-    for outwards in np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]):
-        on_outline = moved(closed, *evidence.DEPTH * outwards) == 0
-        inner = moved(change, *-evidence.SPAN * outwards)
-        chosen &= ~on_outline | (cleanup.HALO_RATIO * (change + 1) > inner)
+    for way, depth in itertools.product(np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]), (1, 2)):
+        outside = depth * way
+        inner = moved(change, *outside - cleanup.HALO_WIDTH * way)
+        chosen &= (moved(closed, *outside) == 1) | (cleanup.HALO_RATIO * (change + 1) > inner)
     return chosen
 
 

@@ -16,14 +16,14 @@ from stillscene.compute.lanes import (
 )
 from stillscene.models.base import FOREGROUND
 from stillscene.models.staged import HOLD
-from stillscene.scene.evidence import DEPTH, SPAN, Evidence
+from stillscene.scene.evidence import Evidence
 
 LOUDEST = 88  # scores are clipped here, so that one loud pixel cannot outvote its neighbours
 VOTE, LOYAL_VOTE = 72, 54
 CLOSING = 3  # pixels each way
 MAJORITY = 12  # of 25
 CERTAIN = 192
-HALO_RATIO = 4
+HALO_RATIO, HALO_WIDTH = 4, 4  # the contrast is looked at so many pixels inside an outline
 
 
 class Cleanup:
@@ -107,8 +107,11 @@ def is_halo(closed: View, evidence: Evidence) -> Lanes:
     """
     inner = like(0, evidence.frame[0])
     for dy, dx in ((-1, 0), (1, 0), (0, -1), (0, 1)):
-        leaves = closed.near(DEPTH * dy, DEPTH * dx)[0] == 0
-        inner = maximum(inner, where(leaves, difference(evidence, -SPAN * dy, -SPAN * dx), 0))
+        # The last two pixels are compared with the same one, so no sliver is left outside a cut.
+        for depth in (1, 2):
+            leaves = closed.near(depth * dy, depth * dx)[0] == 0
+            further = difference(evidence, (depth - HALO_WIDTH) * dy, (depth - HALO_WIDTH) * dx)
+            inner = maximum(inner, where(leaves, further, 0))
     return difference(evidence, 0, 0) < inner // HALO_RATIO
 
 
