@@ -99,7 +99,8 @@ def _end_with(parent: int) -> None:
 def serve(parent: int) -> None:
     """Answer calls from stdin until it closes. Whatever they print goes to stderr."""
     threading.Thread(target=_end_with, args=[parent], name="stillscene-parent", daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what an interrupt means
+    for stop in (signal.SIGINT, signal.SIGTERM):  # sent to a whole group; the parent decides
+        signal.signal(stop, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]

@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -68,6 +70,22 @@ def test_an_unguarded_script_runs_once_and_resumes_after_kill_9(expected, monkey
     assert stillscene.detect("night", "out", jobs=1, resume=True, **FATAL).status == "complete"
     assert results("out") == expected
     assert not Path("out/.running").exists()
+
+
+def test_sigterm_to_the_whole_group_lets_the_jobs_close_their_files(expected):
+    options = ["--jobs", "2", "--method", "troublesome:Slow", "--fps", "20", "--save", "objects"]
+    for name in "abc":
+        crossing.stack(f"night/{name}.npy", crossing.frames(2000))
+    command = [sys.executable, "-m", "stillscene", "detect", "night", "-o", "out", *options]
+    with subprocess.Popen(command, process_group=0) as process:
+        while process.poll() is None and not Path("out/a/objects.csv").exists():
+            time.sleep(0.05)
+        process.terminate()  # as `timeout` does
+        time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGTERM)
+    assert process.returncode == 3
+    assert record(Path("out/a"))["finished"]
+    assert table(Path("out/files.csv"))[0]["status"] == "partial"
 
 
 def test_a_dask_worker_killed_in_mid_file_loses_nothing(expected, tmp_path):
