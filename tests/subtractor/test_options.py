@@ -177,3 +177,17 @@ def test_priming_learns_nothing_from_missing_pixels_and_covers_the_frame():
     subtractor.prime(clip)
     assert np.abs(255 * subtractor.background() - frames(5).mean(axis=0)).max() < 12
     assert not subtractor.apply(frames(1, 1)[0].astype(np.float32) / 255).any()
+
+
+def test_an_object_that_fills_a_small_region_is_found_there_and_is_no_new_scene():
+    region = np.zeros((HEIGHT, WIDTH), bool)
+    region[20:28, 50:56] = True
+    subtractor = trained(region=region, min_area=10)
+    clip = with_object(frames(70, 1), speed=1)
+    for index, frame in enumerate(clip):
+        result = subtractor.process(frame)
+        covered = region & (frame == clip[0, BOX[0].start, BOX[1].start]).all(axis=2)
+        np.testing.assert_array_equal(
+            result.mask == 255, covered & (covered.sum() >= 10), str(index)
+        )
+        assert not result.scene_change

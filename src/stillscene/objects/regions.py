@@ -78,7 +78,8 @@ class Regions:
                 inside = _fill(shape, scaling)
             if not inside.any():
                 size = f"{scaling.source_width}x{scaling.source_height}"
-                raise ValueError(f"{what} {shape} covers no pixel of the {size} picture.")
+                shrunk = " at this scale" if scaling.pixel_area > 1 else ""
+                raise ValueError(f"{what} {shape} covers no pixel of the {size} picture{shrunk}.")
             return inside
 
         watched = np.full((scaling.height, scaling.width), not settings.include)

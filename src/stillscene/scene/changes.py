@@ -15,6 +15,7 @@ _SUDDEN_COVER = 0.25  # share of the frame that stops matching from one frame to
 _TOTAL_COVER, _TOTAL_UNMATCHED = 0.9, 0.5  # closing alone can spread snow over a whole frame
 _WIDESPREAD = 0.3  # share of the cells in another light, for a gradual change to be reported
 _HURRIED = 0.2  # share of the cells in another light, for samples to be taken faster
+_LEAST_VIEW = 0.4  # share of the frame; in less, one object or its shadow can seem widespread
 _STEADYING_FRAMES = 100
 _WARY_FRAMES = 250
 _SETTLING_FRAMES = 12
@@ -135,7 +136,7 @@ class Changes(Stateful):
         return list(map(Memory._make, self.memory.tolist()))
 
     def _is_relit(self, latest: list[int], share: float) -> bool:
-        return latest[news.RELIT_CELLS] > share * self.watched * self._cells
+        return latest[news.RELIT_CELLS] > share * max(self.watched, _LEAST_VIEW) * self._cells
 
 
 def _count_down(left: int, again: int, start: int) -> int:

@@ -176,5 +176,6 @@ def smooth_cells(news: View, previous: View, measured: View, gains: View) -> Non
                 before += previous[row + dy, column + dx]
         gain = (total + PRIOR * before / 9 * (news[STEP] / STEP_UNIT)) / weights
         gains[gains.y, target] = 1.0 if abs(gain - 1) < DEAD_ZONE else min(max(gain, 0.05), 20.0)
-        relit += abs(gain - 1) > NOTABLE and target == column
+        is_seen = weights > PRIOR  # far outside a region, gains are only guesses
+        relit += abs(gain - 1) > NOTABLE and target == column and is_seen
     news.add(RELIT_CELLS, relit * (row == gains.y))

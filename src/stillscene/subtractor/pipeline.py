@@ -16,7 +16,7 @@ from stillscene.subtractor.formats import FrameFormat
 from stillscene.subtractor.intake import Intake
 
 MOST_PRIMING_ROUNDS = 1000
-_RIM = 6  # pixels
+_RIM = 6  # pixels that rules look at from inside a region
 
 
 class Pipeline(Stateful, ABC):
@@ -39,6 +39,7 @@ class Pipeline(Stateful, ABC):
             grid, settings["opening"], settings["closing"], settings["min_area"]
         )
         self._region: Buffer | None = None
+        self._judged: Buffer | None = None
         self._watched: NDArray[np.bool_] | None = None
 
     @property
@@ -68,11 +69,17 @@ class Pipeline(Stateful, ABC):
 
     def restrict(self, region: NDArray[np.bool_]) -> None:
         """Find foreground only in a region, and spend no time far from it."""
-        self._region = self.grid.image(np.uint8, keep=False)
-        self._region.set(region[..., None] * np.uint8(255))
-        self._watched = _widened(region)
+        judged = self.context_of(region)
+        self._region = self._judged = self._as_image(region)
+        if judged is not region:
+            self._judged = self._as_image(judged)
+        self._watched = widened(judged, _RIM)
         self.planes.keep = True  # what it holds outside the region is seen from inside
         self.grid.restrict(self._watched)
+
+    def context_of(self, region: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Return the pixels that must be judged, for those of a region to come out right."""
+        return region
 
     def begin(self, frame: Any) -> None:
         """Set everything up from a first frame."""
@@ -92,6 +99,8 @@ class Pipeline(Stateful, ABC):
         """Queue the steps from a frame to `score` and `mask`."""
         has_missing = self.take(frame)
         self.classify(may_learn)
+        if self._judged is not self._region:
+            self.grid.run(keep_within, self._region, self.mask)
         self._morphology.apply(self.mask)
         if self._region is not None:
             self.grid.run(keep_within, self._region, self.mask)
@@ -102,8 +111,8 @@ class Pipeline(Stateful, ABC):
         """Apply the sensitivity and the region to the model's scores."""
         if self._sensitivity != 1:
             self.grid.run(scale_scores, self._sensitivity, self.score)
-        if self._region is not None:
-            self.grid.run(keep_within, self._region, self.score)
+        if self._judged is not None:
+            self.grid.run(keep_within, self._judged, self.score)
 
     def prime(self, arrays: Sequence[Any], seconds: float) -> None:
         """Learn from frames, going round them again if the model needs more."""
@@ -124,6 +133,11 @@ class Pipeline(Stateful, ABC):
         with self._everywhere():
             self.draw_background(self._background)
         return self.intake.restore(self._background)
+
+    def _as_image(self, region: NDArray[np.bool_]) -> Buffer:
+        image = self.grid.image(np.uint8, keep=False)
+        image.set(region[..., None] * np.uint8(255))
+        return image
 
     @contextmanager
     def _everywhere(self) -> Iterator[None]:
@@ -167,12 +181,11 @@ class PlainPipeline(Pipeline):
         self.model.background(out)
 
 
-def _widened(region: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Add the rim that rules look at from inside the region."""
-    for axis in (0, 1):
-        padded = np.pad(region, [(_RIM, _RIM) if axis == side else (0, 0) for side in (0, 1)])
-        windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * _RIM + 1, axis)
-        region = np.asarray(windows.any(axis=-1))
+def widened(region: NDArray[np.bool_], rim: int) -> NDArray[np.bool_]:
+    """Return a region with the pixels that are within `rim` of it, across and down."""
+    for _ in range(2):
+        counts = np.pad(region, [(rim + 1, rim), (0, 0)]).cumsum(axis=0, dtype=np.int32)
+        region = (counts[2 * rim + 1 :] > counts[: len(region)]).T
     return region
 
 

@@ -11,11 +11,13 @@ from stillscene.models.base import Method, Model, copy_fields
 from stillscene.models.staged import StagedModel
 from stillscene.scene.adapter import Adapter
 from stillscene.scene.median import Median
+from stillscene.scene.morphology import Morphology
 from stillscene.scene.settings import SceneSettings
 from stillscene.scene.stages import Stages
 from stillscene.subtractor.formats import FrameFormat
-from stillscene.subtractor.pipeline import MOST_PRIMING_ROUNDS, Pipeline
+from stillscene.subtractor.pipeline import MOST_PRIMING_ROUNDS, Pipeline, widened
 
+_LEAST_CONTEXT = 1 / 8  # of the frame
 _NO_STAGES = SceneSettings(
     hold=0, light=False, shake=False, shadows=False, ghosts=False, unrest=False, cleanup=False
 )
@@ -41,6 +43,7 @@ class RefinedPipeline(Pipeline):
         reshaped = max(settings["opening"], settings["closing"]) > 1
         cleanup = {**settings, "min_area": settings["min_area"] * reshaped}
         super().__init__(grid, cleanup, frames, model.still.dtype.type)
+        self._reshaping = [settings[name] for name in ("opening", "closing", "min_area")]
         stages = SceneSettings.pick(settings) if settings["refine"] else _NO_STAGES
         self.stages = Stages(grid, model, stages, settings["min_area"])
 
@@ -52,6 +55,14 @@ class RefinedPipeline(Pipeline):
         super().restrict(region)
         assert self._watched is not None
         self.stages.restrict(self._watched)
+        if self._judged is not self._region:  # cutting blobs to the region can make small ones
+            self._morphology = Morphology(self.grid, *self._reshaping)
+
+    def context_of(self, region: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Grow a small region, or an object that fills it has no outline and seems a new scene."""
+        while 0 < region.mean() < _LEAST_CONTEXT:
+            region = widened(region, 1 + max(region.shape) // 64)
+        return region
 
     def start(self) -> None:
         self.stages.start(self.planes, self.intake.steps, self.intake.from_black())
@@ -89,7 +100,7 @@ class RefinedPipeline(Pipeline):
                 break
             self.study(arrays[-1 - turn % len(arrays)], 0.0 if self.ready else seconds)
         self.stages.changes.surveying = False
-        self.stages.model.end_survey(seconds)
+        self.stages.model.end_survey()
 
     def _take_median(self, arrays: Sequence[Any]) -> None:
         """Fill `planes` with some frames' median; the first stands in for their NaN pixels."""
