@@ -169,6 +169,27 @@ def test_continuous_files_give_what_one_file_gives():
     ]
 
 
+def test_an_event_that_is_long_enough_only_in_a_later_file_keeps_its_start():
+    split(crossing.frames(), 10)
+    options = {"start_time": "2026-03-01", "min_length": 0.5, "save": "events,page"}
+    report = detect("camera", continuous=True, **options)
+    rows = [row for each in report.files for row in table(each.out / "events.csv")]
+    spans = [(row["start"], row["end"], row["peak_time"], row["start_time"][17:]) for row in rows]
+    assert spans == [("-0.25", "0.45", "0.0", "01.250"), ("0", "0.2", "0.0", "02.000")]
+    assert "-0:00.2 to 0:00.4" in (report.files[3].out / "index.html").read_text("utf-8")
+
+
+def test_the_opening_of_short_continuous_files_is_learnt_from_several():
+    frames = crossing.frames(60, [range(20)])
+    split(frames, 5)
+    default = {"method": "joint-meanshift", "save": "objects"}
+    report = detect("camera", continuous=True, **default)
+    found = [box for each in report.files for box in crossing.boxes(each.out).values()]
+    assert found == [crossing.box(step) for step in range(20)]
+    assert not any("few frames" in text for each in report.files for text in each.assumed)
+    assert "few frames" in detect("camera/0.npy", "alone", **default).assumed[-1]
+
+
 def test_continuous_files_follow_the_times_in_their_names():
     split(crossing.frames(), 30)
     Path("camera/0.npy").rename("camera/z 31-12-2026 235900.npy")

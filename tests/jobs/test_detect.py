@@ -235,7 +235,7 @@ def test_the_model_identities_and_events_carry_across_files(tmp_path):
     settings = pickle.loads(pickle.dumps(Settings.from_options(**EXACT, fps=FPS)))
     continuity, events = Continuity(), []
     for number, part in enumerate(np.split(crossing.frames(), [35, 50])):
-        continuity.more = number < 2
+        continuity.following = ["later.npy"] * (number < 2)
         source, out = crossing.stack(tmp_path / f"{number}.npy", part), tmp_path / str(number)
         report = detect_one(source, out, settings, continuity=continuity)
         events.append([(event.number, event.start, event.end) for event in report.events])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from stillscene.io import read, read_image
+from stillscene.io import read_image
 from stillscene.io.results.base import Destination, Findings, Writer
 from stillscene.io.results.events import EventLog
 from stillscene.io.results.folder import ResultFolder
@@ -19,6 +19,7 @@ from stillscene.jobs.fingerprint import fingerprint_of
 from stillscene.jobs.learning import (
     Continuity,
     nothing_intact,
+    open_recording,
     primed_subtractor,
     read_ahead,
     rereadable,
@@ -33,6 +34,7 @@ from stillscene.subtractor import Result
 
 Progress = Callable[[float, int | None], None]
 
+_FEWEST_FRAMES = 20
 _NO_MASK = np.zeros((0, 0), np.uint8)
 
 
@@ -90,9 +92,7 @@ class _Run:
     ) -> None:
         self.settings, self.continuity = settings, continuity
         self.report, self.progress = report, progress
-        recording = self.recording = read(
-            input, fps=settings.clock.fps, threads=settings.threads, **vars(settings.selection)
-        )
+        recording = self.recording = open_recording(input, settings)
         report.describe(recording, settings.clock.fps)
         report.start_time = settings.clock.start_of(recording.path)
         self.fps = recording.fps / settings.selection.every
@@ -111,6 +111,7 @@ class _Run:
             settings,
             self.regions.watched,
             lambda: progress(0, recording.frame_count),
+            continuity.following,
         )
         continuity.frames = frames
         self.finder = continuity.finder = continuity.finder or EventFinder(
@@ -181,13 +182,14 @@ class _Run:
                 self.regions,
                 ignore_still=settings.events.ignore_still,
                 offset=offset,
-                more=self.continuity.more,
+                more=bool(self.continuity.following),
             )
         )
         writers.append(Tally(self.report, recording, checkpoint))
         needs_mask = any(writer.needs_mask for writer in writers)
         look = self.subtractor.process if needs_mask else self.subtractor.locate
         done = unready = 0
+        is_alone = not (offset or self.continuity.following)
         with (
             writing(writers, beside=settings.threads != 1) as write,
             contextlib.closing(read_ahead(self.footage, settings)) as frames,
@@ -201,6 +203,10 @@ class _Run:
                 self.progress(done, recording.frame_count)
         if not done:
             raise nothing_intact(recording)
+        if done < _FEWEST_FRAMES and is_alone and not settings.learning.background:
+            self.report.assumed.append(
+                "So few frames cannot show the scene without its objects, which may be missed."
+            )
         if unready:
             self.report.assumed.append(
                 f"The model was still starting in {unready} frames, and may have missed motion."

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Callable, Generator, Iterable, Iterator
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stillscene.io import Frame, InputError, Recording, prefetch, read_image
+from stillscene.io import Frame, InputError, Recording, prefetch, read, read_image
 from stillscene.io.images import resize, with_channels
 from stillscene.jobs.settings import Settings
 from stillscene.models import model_class
@@ -37,9 +38,9 @@ class Continuity:
     clock : float
         The camera's time at the next file's first frame. Each run moves it to its file's end;
         add to it any time that passed between the files.
-    more : bool
-        Whether another file follows the next. If so, events that are open at its end stay open.
-        Such an event is listed in each file that it touches, under one number.
+    following : list of str
+        The camera's next few files. If there are any, events that are open at the end of this one
+        stay open, and a new model may go on to learn the scene from them.
     frames : tuple
         The shape and type of the model's frames. A file with others gets a new model.
     remarks : list of str
@@ -49,9 +50,14 @@ class Continuity:
     subtractor: Subtractor | None = None
     finder: EventFinder | None = None
     clock: float = 0.0
-    more: bool = False
+    following: list[str] = field(default_factory=list)
     frames: tuple[tuple[int, ...], str] | None = None
     remarks: list[str] = field(default_factory=list)
+
+
+def open_recording(path: str | os.PathLike[str], settings: Settings) -> Recording:
+    """Open an input as the settings say."""
+    return read(path, fps=settings.clock.fps, threads=settings.threads, **vars(settings.selection))
 
 
 def rereadable(recording: Recording) -> Iterable[Frame]:
@@ -71,10 +77,12 @@ def primed_subtractor(
     settings: Settings,
     region: NDArray[np.bool_] | None,
     still_working: Callable[[], None],
+    following: Sequence[str] = (),
 ) -> Subtractor:
     """Return a subtractor that has learnt the scene, and whose clock has not started.
 
-    `footage` gives the recording's frames: see `rereadable`.
+    `footage` gives the recording's frames: see `rereadable`. An opening that is cut short by
+    their end goes on in the `following` files.
     """
     learning = settings.learning
     subtractor = Subtractor(
@@ -99,7 +107,8 @@ def primed_subtractor(
     if learning.two_pass:
         lessons = recording.spread(WHOLE_RECORDING_FRAMES)
     else:
-        lessons = itertools.islice(_opening(footage), 0, None, _opening_step(recording, settings))
+        opening = _opening(_joined(footage, recording, following, settings))
+        lessons = itertools.islice(opening, 0, None, _opening_step(recording, settings))
     with closing(read_ahead(lessons, settings)) as frames:
         subtractor.prime(pixels(frames))
     return subtractor
@@ -113,6 +122,27 @@ def read_ahead(frames: Iterable[Frame], settings: Settings) -> Generator[Frame, 
 def nothing_intact(recording: Recording) -> InputError:
     """Return the refusal of a span of time in which no frame can be read."""
     return InputError(f"{recording.path}: there is no intact frame between start and end")
+
+
+def _joined(
+    footage: Iterable[Frame], first: Recording, following: Sequence[str], settings: Settings
+) -> Iterator[Frame]:
+    """Give the frames of consecutive files on one clock, up to one that cannot join them."""
+    end = 0.0
+    for frame in footage:
+        end = frame.time
+        yield frame
+    for path in following:
+        try:
+            recording = open_recording(path, settings)
+        except InputError:  # Its own turn will report that.
+            return
+        if (recording.shape, recording.dtype) != (first.shape, first.dtype):
+            return
+        offset = end + 1 / first.fps
+        for frame in recording:
+            end = offset + frame.time
+            yield Frame(frame.index, end, frame.pixels)
 
 
 def _opening(footage: Iterable[Frame]) -> Iterator[Frame]:

@@ -40,7 +40,8 @@ class EventWriter(Writer):
     """Finds events in the frames, and hands each to the log as it ends.
 
     The finder runs on the camera's clock, which is `offset` seconds ahead of this file's. With
-    `more`, it keeps its open events for the next file.
+    `more`, it keeps its open events for the next file. Each file lists its own part of those, and
+    the first to list one gives its true start, which may lie in an earlier file.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class EventWriter(Writer):
         self._finder, self._log, self._regions = finder, log, regions
         self._ignore_still, self._offset, self._more = ignore_still, offset, more
         self._first_frame: int | None = None
+        self._listed_before = {event.number for event in finder.open}
 
     def write(self, findings: Findings) -> None:
         if self._first_frame is None:
@@ -75,6 +77,7 @@ class EventWriter(Writer):
 
     def close(self) -> None:
         ended = self._finder.open if self._more else [event for _, event in self._finder.finish()]
+        self._finder.forget_peaks()
         for event in ended:
             self._add(event)
 
@@ -83,12 +86,12 @@ class EventWriter(Writer):
         start, end, peak_time = (
             round(time - self._offset, 9) for time in (event.start, event.end, event.peak_time)
         )
-        if end >= 0:
+        if event.peak is not None:  # it was active in this file
             first_frame = event.first_frame if start >= 0 else self._first_frame or 0
             self._log.add(
                 dataclasses.replace(
                     event,
-                    start=max(start, 0),
+                    start=max(start, 0) if event.number in self._listed_before else start,
                     end=end,
                     peak_time=peak_time,
                     first_frame=first_frame,

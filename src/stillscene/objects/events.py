@@ -134,6 +134,11 @@ class EventFinder:
                 notices.append(Notice("start", copy.copy(span)))
         return notices
 
+    def forget_peaks(self) -> None:
+        """Let the open events find new peaks among the frames to come."""
+        for span in self._spans.values():
+            span.peak_area, span.peak = -1, None
+
     def finish(self) -> list[Notice]:
         """End every open event, as when the footage stops. `update` may be called again later."""
         return self._close(list(self._spans))

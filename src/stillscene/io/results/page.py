@@ -69,7 +69,9 @@ def _ticks(start: float, end: float) -> list[float]:
 
 
 def _clock(seconds: float) -> str:
-    """Return seconds as [h:]m:ss[.t]."""
+    """Return seconds as [-][h:]m:ss[.t]."""
+    if round(seconds * 10) < 0:
+        return f"-{_clock(-seconds)}"
     minutes, tenths = divmod(round(seconds * 10), 600)
     hours, minutes = divmod(minutes, 60)
     rest = f"{tenths / 10:04.1f}".removesuffix(".0")

@@ -14,10 +14,9 @@ from stillscene.subtractor import load
 FOLDER = ".checkpoint"
 
 _PLAIN_DATA = {
-    *("stillscene.jobs.learning.Continuity", "stillscene.io.results.base.Findings"),
-    *("stillscene.objects.events.EventFinder", "stillscene.objects.events.Event"),
-    *("stillscene.objects.tracking.Object", "numpy.dtype", "numpy.ndarray"),
-    *("numpy._core.multiarray._reconstruct", "numpy._core.multiarray.scalar"),
+    "stillscene.jobs.learning.Continuity",
+    "stillscene.objects.events.Event",
+    "stillscene.objects.events.EventFinder",
 }
 
 

@@ -14,7 +14,7 @@ from stillscene.jobs.archive.checkpoint import load_checkpoint, save_checkpoint
 from stillscene.jobs.archive.outcomes import Outcome
 from stillscene.jobs.archive.planning import Job
 from stillscene.jobs.detect import detect_one
-from stillscene.jobs.learning import Continuity
+from stillscene.jobs.learning import OPENING_FRAMES, Continuity
 from stillscene.jobs.settings import Settings
 
 _POSTING_SECONDS = 0.25
@@ -93,9 +93,10 @@ class _Worker:
         for job in jobs[len(outcomes) :]:
             if not self.board.wanted:
                 break
-            continuity.more = job is not jobs[-1]
+            later = jobs[job.number + 1 : job.number + 1 + OPENING_FRAMES]  # enough to learn from
+            continuity.following = [str(each.input) for each in later]
             # The last file is done again when more footage has come, as its events were ended.
-            if outcomes and (not continuity.more or time.monotonic() >= checkpoint_due):
+            if outcomes and (not later or time.monotonic() >= checkpoint_due):
                 with contextlib.suppress(OSError):  # Results have more right to the disk.
                     save_checkpoint(out, jobs[job.number - 1].fingerprint, continuity)
                 checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
