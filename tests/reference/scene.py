@@ -7,7 +7,7 @@ from reference.joint_meanshift import features
 from scipy import ndimage
 
 from stillscene.models.staged import CELL, HOLD
-from stillscene.scene import cleanup, evidence, shadows
+from stillscene.scene import cleanup, evidence, halos, shadows
 
 
 def moved(image, dy, dx):
@@ -30,14 +30,18 @@ def candidates(score, lessons, frame, still):
     for dy, dx in (0, 1), (1, 0):
         mean = np.ceil((np.ceil((moved(mean, dy, dx) + moved(mean, -dy, -dx)) / 2) + mean) / 2)
     voted = mean > np.where(lessons == HOLD, cleanup.LOYAL_VOTE, cleanup.VOTE)
+    contrast = np.abs(frame.astype(int) - still).max(axis=2) * (score > 0)
+    own = np.where(contrast > 0, contrast + 1, np.inf)
+    ways = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
+    for way, reach in itertools.product(ways, halos.TRAIL_REACHES):
+        voted &= halos.TRAIL_RATIO * own > moved(contrast, *reach * way)
     closed = ndimage.grey_closing(voted.astype(int), 2 * cleanup.CLOSING + 1, mode="nearest")
     count = ndimage.correlate(closed, np.ones((5, 5)), mode="nearest")
     chosen = (count > cleanup.MAJORITY) | (score >= cleanup.CERTAIN)
-    change = np.abs(frame.astype(int) - still).max(axis=2)
-    for way, depth in itertools.product(np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]), (1, 2)):
+    for way, depth in itertools.product(ways, (1, 2)):
         outside = depth * way
-        inner = moved(change, *outside - cleanup.HALO_WIDTH * way)
-        chosen &= (moved(closed, *outside) == 1) | (cleanup.HALO_RATIO * (change + 1) > inner)
+        inner = moved(contrast, *outside - halos.HALO_WIDTH * way)
+        chosen &= (moved(closed, *outside) == 1) | (halos.HALO_RATIO * own > inner)
     return chosen
 
 

@@ -31,7 +31,7 @@ def test_cleanup_is_a_vote_a_closing_and_a_majority_less_halos(size, seed):
     score, lessons = score.astype(np.uint8), random_mask(seed + 9, *size) % 3
     bench = Bench(still, frame)
     put(bench.lessons, lessons)
-    Cleanup(bench.grid).apply(bench.image(score), bench.evidence)
+    Cleanup(bench.grid, np.uint8).apply(bench.image(score), bench.evidence)
     expected = reference.candidates(score, lessons, frame, still)
     np.testing.assert_array_equal(plane(bench.candidates), 255 * expected)
 

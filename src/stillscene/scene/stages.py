@@ -45,7 +45,7 @@ class Stages(Stateful):
         self.units, self.changes = Units(grid, dtype), Changes(grid)
         self.light, self._shake = Light(grid, self._news), shake.Shake(grid, self._news)
         self.ghosts, self.holding = Ghosts(grid, dtype), Holding(grid, settings.hold)
-        self._cleanup, self._runs = Cleanup(grid), new_runs(grid, COLUMNS - TALLIES)
+        self._cleanup, self._runs = Cleanup(grid, dtype), new_runs(grid, COLUMNS - TALLIES)
         self.lessons, self.previous, self._candidates = (grid.image(np.uint8) for _ in range(3))
         self.claims, self._shade, self._shadows = (
             grid.image(np.uint8, keep=False) for _ in range(3)
