@@ -10,8 +10,9 @@ from stage_bench import Bench, ground, lit, painted, plane, put
 from stillscene.models.runs import ROOT, label
 from stillscene.models.staged import HOLD, LEARN, REPLACE, SETTLE
 from stillscene.scene import evidence, news, shadows, verdicts
-from stillscene.scene.cleanup import Cleanup
+from stillscene.scene.cleanup import clean_up
 from stillscene.scene.ghosts import Ghosts
+from stillscene.scene.halos import measure_contrast
 from stillscene.scene.holding import MARGIN, Holding
 
 SIZES = [(1, 1), (7, 33), (40, 70)]
@@ -31,7 +32,9 @@ def test_cleanup_is_a_vote_a_closing_and_a_majority_less_halos(size, seed):
     score, lessons = score.astype(np.uint8), random_mask(seed + 9, *size) % 3
     bench = Bench(still, frame)
     put(bench.lessons, lessons)
-    Cleanup(bench.grid, np.uint8).apply(bench.image(score), bench.evidence)
+    given, contrast, work = bench.image(score), bench.image(0), (bench.image(0), bench.image(0))
+    bench.grid.run(measure_contrast, bench.frame, bench.still, given, contrast)
+    clean_up(bench.grid, given, contrast, bench.lessons, work, bench.candidates)
     expected = reference.candidates(score, lessons, frame, still)
     np.testing.assert_array_equal(plane(bench.candidates), 255 * expected)
 
@@ -144,7 +147,7 @@ def test_a_ghost_is_at_rest_and_has_its_outline_in_the_background(has_left, orde
     put(bench.candidates, only(BOX))
     ghosts = Ghosts(bench.grid, np.dtype(np.uint8))
     for has_rested in False, True:
-        ghosts.claim(bench.evidence, bench.runs, bench.out)
+        ghosts.claim(bench.evidence, bench.runs, bench.image(0), bench.out)
         expected = only(BOX, REPLACE * (is_ghost and has_rested))
         np.testing.assert_array_equal(plane(bench.out), expected)
 

@@ -1,14 +1,10 @@
 """From scores to candidate blobs: neighbours vote, gaps close, and outlines are trimmed."""
 
-import numpy as np
-from numpy.typing import DTypeLike
-
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, any_lane, average, minimum, u8, where
 from stillscene.models.base import FOREGROUND
 from stillscene.models.staged import HOLD
-from stillscene.scene.evidence import Evidence
-from stillscene.scene.halos import is_halo, is_trail, measure_contrast
+from stillscene.scene.halos import is_halo, is_trail
 
 LOUDEST = 88  # scores are clipped here, so that one loud pixel cannot outvote its neighbours
 VOTE, LOYAL_VOTE = 72, 54
@@ -16,24 +12,20 @@ CLOSING = 3  # pixels each way
 MAJORITY = 12  # of 25
 CERTAIN = 192
 
+Work = tuple[Buffer, Buffer]
+"""Two 8-bit images that may be overwritten."""
 
-class Cleanup:
-    """A chain of small filters, each of which is cheap on 8-bit lanes."""
 
-    def __init__(self, grid: Grid, dtype: DTypeLike) -> None:
-        self._grid = grid
-        self._first, self._second = (grid.image(np.uint8, keep=False) for _ in range(2))
-        self._contrast = grid.image(dtype, keep=False)
-
-    def apply(self, score: Buffer, evidence: Evidence) -> None:
-        """Write the evidence's candidates."""
-        run, first, second, contrast = self._grid.run, self._first, self._second, self._contrast
-        run(measure_contrast, evidence.frame, evidence.still, score, contrast)
-        run(vote, score, contrast, evidence.scene.lessons, first)
-        run(grow_down, first, second)
-        run(grow_across, second, first)
-        run(shrink, first, second)
-        run(take_majority, second, first, score, contrast, evidence.candidates)
+def clean_up(
+    grid: Grid, score: Buffer, contrast: Buffer, lessons: Buffer, work: Work, candidates: Buffer
+) -> None:
+    """Write the candidates, by a chain of small filters, each of which is cheap on 8-bit lanes."""
+    first, second = work
+    grid.run(vote, score, contrast, lessons, first)
+    grid.run(grow_down, first, second)
+    grid.run(grow_across, second, first)
+    grid.run(shrink, first, second)
+    grid.run(take_majority, second, first, score, contrast, candidates)
 
 
 @helper

@@ -36,13 +36,12 @@ class Ghosts(Stateful):
     def __init__(self, grid: Grid, dtype: np.dtype[np.unsignedinteger]) -> None:
         self._grid = grid
         self.luma = grid.state(dtype)
-        self._resting = grid.image(np.uint8, keep=False)
 
-    def claim(self, evidence: Evidence, runs: Runs, claims: Buffer) -> None:
+    def claim(self, evidence: Evidence, runs: Runs, spare: Buffer, claims: Buffer) -> None:
         """Mark ghosts for replacement. Just after a restart, anything at rest is one."""
-        self._grid.run(find_resting, evidence, self.luma, self._resting)
-        label(self._grid, self._resting, runs)
-        self._grid.run(tally_resting, evidence, self._resting, runs)
+        self._grid.run(find_resting, evidence, self.luma, spare)
+        label(self._grid, spare, runs)
+        self._grid.run(tally_resting, evidence, spare, runs)
         self._grid.run(paint_ghosts, runs, evidence.scene.orders, claims)
 
 

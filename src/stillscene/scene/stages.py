@@ -11,15 +11,17 @@ from stillscene.models.base import FOREGROUND, Stateful, copy_fields, threshold_
 from stillscene.models.colour import relit
 from stillscene.models.runs import TALLIES, label, new_runs
 from stillscene.models.staged import HOLD, LEARN, Scene, StagedModel, gain_here
-from stillscene.scene import news, shadows, shake, verdicts
+from stillscene.scene import news, shake, verdicts
 from stillscene.scene.changes import Changes
-from stillscene.scene.cleanup import Cleanup
+from stillscene.scene.cleanup import clean_up
 from stillscene.scene.evidence import COLUMNS, Evidence
 from stillscene.scene.ghosts import Ghosts
+from stillscene.scene.halos import measure_contrast
 from stillscene.scene.holding import Holding
 from stillscene.scene.light import Light
 from stillscene.scene.relearning import guess_background
 from stillscene.scene.settings import SceneSettings
+from stillscene.scene.shadows import find_shade, label_shadows
 from stillscene.scene.units import Units
 from stillscene.scene.unrest import Unrest
 from stillscene.scene.verdicts import SHOWN
@@ -45,11 +47,13 @@ class Stages(Stateful):
         self.units, self.changes = Units(grid, dtype), Changes(grid)
         self.light, self._shake = Light(grid, self._news), shake.Shake(grid, self._news)
         self.ghosts, self.holding = Ghosts(grid, dtype), Holding(grid, settings.hold)
-        self._cleanup, self._runs = Cleanup(grid, dtype), new_runs(grid, COLUMNS - TALLIES)
+        self._runs = new_runs(grid, COLUMNS - TALLIES)
         self.lessons, self.previous, self._candidates = (grid.image(np.uint8) for _ in range(3))
-        self.claims, self._shade, self._shadows = (
+        # Steps that follow one another share the spare image, which then stays in the cache.
+        self.claims, self._spare, self._shadows = (
             grid.image(np.uint8, keep=False) for _ in range(3)
         )
+        self._contrast = grid.image(dtype, keep=False)
         self._steadied = grid.image(dtype, channels, keep=False)
         self.unrest = Unrest(grid)
         self._scene = Scene(self.light.gains, self.units.table, self.lessons, self.changes.orders)
@@ -91,13 +95,15 @@ class Stages(Stateful):
 
     def decide(self, score: Buffer, mask: Buffer) -> None:
         """Queue the steps from the score to the mask."""
-        run, settings, runs = self._grid.run, self._settings, self._runs
-        if settings.shadows and self._in_colour:
-            seen = (self._frame, self.model.still, self._scene, self._news)
-            run(shadows.find_shade, *seen, score, self._shade)
-            run(shadows.label_shadows, self._shade, score, self._shadows)
+        run, settings, runs, spare = self._grid.run, self._settings, self._runs, self._spare
+        with_shadows = settings.shadows and self._in_colour
+        seen = (self._frame, self.model.still, self._scene, self._news)
+        run(compare_colours, *seen, score, with_shadows, self._contrast, spare)
+        if with_shadows:
+            run(label_shadows, spare, score, self._shadows)
         if settings.cleanup:
-            self._cleanup.apply(score, self._evidence())
+            work = spare, mask
+            clean_up(self._grid, score, self._contrast, self.lessons, work, self._candidates)
         else:
             run(threshold_scores, score, self._candidates)
         label(self._grid, self._candidates, runs)
@@ -106,7 +112,7 @@ class Stages(Stateful):
         if self._frame is not self._steadied:
             run(compose_mask, self.claims, self._shadows, mask)
             return
-        spare, shift = self._shade, self._shake.shift
+        shift = self._shake.shift
         run(compose_mask, self.claims, self._shadows, spare)
         run(shake.shift_back, spare, shift, mask)
         run(copy_fields, score, spare)
@@ -138,7 +144,7 @@ class Stages(Stateful):
         self.changes.learn()
         finer = self.units.learn(self.frames, self._frame, self.model.still, self.changes.greys())
         if self._settings.ghosts and (self.changes.surveying or not self.frames % _GHOST_PERIOD):
-            self.ghosts.claim(self._evidence(), self._runs, self.claims)
+            self.ghosts.claim(self._evidence(), self._runs, self._spare, self.claims)
         self.holding.teach(self.frames, seconds, self.claims, self._shadows, self.lessons)
         self.model.learn(self._frame, self._scene, seconds)
         if self._settings.unrest and self.frames % 2:
@@ -163,6 +169,23 @@ class Stages(Stateful):
         self.light.restart(self.changes.orders)
         self.unrest.restart(self.changes.orders)
         self.model.start(picture, self._scene)
+
+
+@kernel
+def compare_colours(
+    frame: View,
+    still: View,
+    scene: Scene,
+    news: View,
+    score: View,
+    with_shadows: bool,
+    contrast: View,
+    shade: View,
+) -> None:
+    """Two rules in one pass, as both read the frame and background where there is a score."""
+    measure_contrast(frame, still, score, contrast)
+    if len(frame) > 1 and with_shadows:
+        find_shade(frame, still, scene, news, score, shade)
 
 
 @kernel
