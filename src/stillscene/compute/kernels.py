@@ -22,7 +22,8 @@ _STYLES: dict[Callable[..., Any], Style] = {}
 
 def helper(function: Function) -> Function:
     """Let rules call a function. It is inlined, and can still be called from Python."""
-    register_jitable(forceinline=True, **JIT_OPTIONS)(function)
+    # A wrapper for C would have the whole function compiled a second time.
+    register_jitable(forceinline=True, no_cfunc_wrapper=True, **JIT_OPTIONS)(function)
     return function
 
 
