@@ -40,8 +40,7 @@ def _cut_off_avi(path: Path, stream: av.VideoStream, last: Coded) -> int:
     entries, dts = stream.index_entries, last.packet.dts or 0
     if len(entries) and dts < entries[len(entries) - 1].timestamp:
         return len(entries) - last.order - 1
-    with path.open("rb") as file:
-        promised_bytes = int.from_bytes(file.read(8)[4:], "little") + 8
+    promised_bytes = int.from_bytes(_glimpse(path, 0)[4:8], "little") + 8
     if promised_bytes == path.stat().st_size:
         return 0
     ticks_a_frame = round(last.period / float(last.packet.time_base)) or 1
@@ -66,8 +65,7 @@ def _promised_end(path: Path, stream: av.VideoStream, reached: float) -> float:
 
 def _promised_by_asf(path: Path) -> float:
     """Read the duration of a file that has too few bytes; FFmpeg withholds it for such a one."""
-    with path.open("rb") as file:
-        properties = file.read(_GLIMPSE).partition(_ASF_PROPERTIES)[2].ljust(76, b"\0")
+    properties = _glimpse(path, 0).partition(_ASF_PROPERTIES)[2].ljust(76, b"\0")
     size, tenths_of_microseconds, preroll, flags = struct.unpack_from("<24xQ16xQ8xQI", properties)
     is_broadcast = flags & 1  # then neither is known
     if is_broadcast or size <= path.stat().st_size:
@@ -77,29 +75,31 @@ def _promised_by_asf(path: Path) -> float:
 
 def _ends_in_mid_block(path: Path, name: str, last: Coded) -> bool:
     """Tell whether the last unit of the container is incomplete."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-
-        def tail(count: int) -> bytes:
-            file.seek(max(size - count, 0))
-            return file.read(min(count, _GLIMPSE))
-
-        match name:
-            case "mpegts":
-                return all(size % cell for cell in _CELL_SIZES)
-            case "mpeg":  # a packet's start code is followed by its length
-                rest = re.split(rb"\x00\x00\x01[\xbb-\xff]", tail(_GLIMPSE))[-1]
-                return len(rest) < 2 + int.from_bytes(rest[:2])
-            case "ogg":  # a page lists the lengths of its segments
-                page = b"OggS" + tail(_GLIMPSE).rpartition(b"OggS")[2]
-                body = 27 + sum(page[26:27])
-                return len(page) < body + sum(page[27:body])
-            case "flv":  # a tag is followed by its length, and states that of its data
-                length = int.from_bytes(tail(4))
-                return int.from_bytes(tail(length + 4)[1:4]) != length - 11
-            case "gif":
-                return b"\0;" not in tail(16)
-            case "yuv4mpegpipe" | "ivf":  # nothing follows the last frame
-                header = 12 if name == "ivf" else 0
-                return (last.packet.pos or 0) + header + last.packet.size < size
+    size, place = path.stat().st_size, last.packet.pos or 0
+    match name:
+        case "mpegts":
+            return all(size % cell for cell in _CELL_SIZES)
+        case "mpeg":  # a packet's start code is followed by its length
+            rest = re.split(rb"\x00\x00\x01[\xbb-\xff]", _glimpse(path, size - _GLIMPSE))[-1]
+            return len(rest) < 2 + int.from_bytes(rest[:2])
+        case "ogg":  # a page lists the lengths of its segments
+            page = b"OggS" + _glimpse(path, size - _GLIMPSE).rpartition(b"OggS")[2]
+            body = 27 + sum(page[26:27])
+            return len(page) < body + sum(page[27:body])
+        case "flv":  # a tag has 11 bytes before its data, and 4 after it that some writers spoil
+            with path.open("rb") as file:
+                while place < size:
+                    file.seek(place + 1)
+                    place += 11 + int.from_bytes(file.read(3)) + 4
+            return place - 4 > size
+        case "gif":
+            return b"\0;" not in _glimpse(path, size - 16)
+        case "yuv4mpegpipe" | "ivf":  # nothing follows the last frame
+            return place + (12 if name == "ivf" else 0) + last.packet.size < size
     return False
+
+
+def _glimpse(path: Path, start: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(start, 0))
+        return file.read(_GLIMPSE)
