@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+import numpy as np
 import psutil
 
 import stillscene
@@ -119,25 +120,29 @@ def loop(video: Path, times: int, path: Path) -> int:
     return times * frames
 
 
-def speed(once: Path, loops: int, dvr_scan: str | None, work: Path) -> None:
+def speed(once: Path, loops: int, rounds: int, dvr_scan: str | None, work: Path) -> None:
+    """The programs take turns, as other work on the machine moves single times by a tenth."""
     video = work / "looped.mp4"
     frames = loop(once, loops, video)
-    costs = {
-        "stillscene detect --save objects,events": detect(video, work / "out"),
-        "OpenCV script": measure([sys.executable, "-c", OPENCV_SCRIPT, video, work / "boxes.csv"]),
+    script = [sys.executable, "-c", OPENCV_SCRIPT, video, work / "boxes.csv"]
+    programs = {
+        "stillscene detect --save objects,events": lambda: detect(video, work / "out"),
+        "OpenCV script": lambda: measure(script),
     }
     if dvr_scan:
-        scan = [dvr_scan, "-i", video, "--scan-only", "--quiet"]
-        costs["DVR-Scan, full size"] = measure([*scan, "--downscale-factor", "1"])
-        costs["DVR-Scan, its defaults"] = measure(scan)
-    ours = next(iter(costs.values()))
-    print(f"\n1080p H.264, {frames:,} frames, {psutil.cpu_count()} cores\n")
+        scan = [dvr_scan, "-i", video, "--scan-only", "--quiet", "--downscale-factor", "1"]
+        programs["DVR-Scan, full size"] = lambda: measure(scan)
+    costs = np.array([[run() for run in programs.values()] for _ in range(rounds)])
+    ratios = costs[..., 0] / costs[:, :1, 0]
+    print(f"\n1080p H.264, {frames:,} frames, {psutil.cpu_count()} cores; medians of {rounds}\n")
     print("| Program | Seconds | Frames a second | CPU seconds | Peak MiB | Time against ours |")
     print("|---|---|---|---|---|---|")
-    for name, cost in costs.items():
+    for name, medians, against in zip(programs, np.median(costs, axis=0), ratios.T, strict=True):
+        cost = Cost(*medians)
         print(
             f"| {name} | {cost.seconds:.1f} | {frames / cost.seconds:.0f} | {cost.cpu_seconds:.1f} "
-            f"| {cost.peak_mib:.0f} | {cost.seconds / ours.seconds:.2f}x |"
+            f"| {cost.peak_mib:.0f} | {np.median(against):.2f}x "
+            f"({against.min():.2f} to {against.max():.2f}) |"
         )
 
 
@@ -168,6 +173,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("video", type=Path, nargs="?")
     parser.add_argument("--loops", type=int, default=1, help="times that the video is repeated")
+    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--dvr-scan", metavar="PROGRAM", help="the path of dvr-scan")
     parser.add_argument("--mouse", type=Path, help="DeepLabCut's open-field example, at 640x480")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -181,7 +187,7 @@ def main() -> None:
                 enlarge(arguments.video, once)
             detect(once, work / "out", "--end", 1)  # fills the cache of compiled kernels
         if "speed" in arguments.only:
-            speed(once, arguments.loops, arguments.dvr_scan, work)
+            speed(once, arguments.loops, arguments.rounds, arguments.dvr_scan, work)
         if "memory" in arguments.only:
             memory(once, work)
         if "mouse" in arguments.only and arguments.mouse:
