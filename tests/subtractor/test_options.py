@@ -191,3 +191,13 @@ def test_an_object_that_fills_a_small_region_is_found_there_and_is_no_new_scene(
             result.mask == 255, covered & (covered.sum() >= 10), str(index)
         )
         assert not result.scene_change
+
+
+def test_frames_are_examined_while_the_spare_core_is_taken():
+    clip = with_object(frames(3, 1)).repeat(6, axis=1).repeat(6, axis=2)
+    subtractor = Subtractor(threads=2)
+    with subtractor.spare_core:
+        masks = masks_of(subtractor, clip[:, ::-1]), masks_of(subtractor, clip)
+    alone = Subtractor(threads=1)
+    np.testing.assert_array_equal(masks, (masks_of(alone, clip[:, ::-1]), masks_of(alone, clip)))
+    assert masks[1].any()

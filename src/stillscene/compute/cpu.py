@@ -59,6 +59,7 @@ class Cpu(Device):
     """The host's processor, with the calling thread and `threads - 1` others."""
 
     def __init__(self, threads: int | None = None) -> None:
+        super().__init__()
         self.threads = threads or default_threads()
         self._slab = np.zeros(0, np.uint8)
 
@@ -101,4 +102,4 @@ class Cpu(Device):
         return int(compile_driver(variant).address)
 
     def execute(self, records: bytes) -> None:
-        team.run(records, self.threads)
+        team.run(records, self.threads, self.spare_core)

@@ -110,6 +110,7 @@ class Cuda(Device):
     """The current GPU. All work goes to its default stream."""
 
     def __init__(self) -> None:
+        super().__init__()
         if not cuda.is_available():
             raise DeviceError("CUDA is not available: found no NVIDIA GPU with a working driver.")
         self._staging: dict[tuple[Any, ...], _Allocation] = {}

@@ -1,5 +1,6 @@
 """What a device must offer: memory, compilation, and a way to run launches."""
 
+import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -61,6 +62,10 @@ def on_host(array: Any) -> NDArray[Any]:
 
 class Device(ABC):
     """The CPU or a GPU."""
+
+    def __init__(self) -> None:
+        self.spare_core = threading.Lock()
+        """Held by a thread that works beside the device, which meanwhile leaves it a core."""
 
     @abstractmethod
     def capacity(self) -> int:

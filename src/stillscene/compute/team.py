@@ -21,7 +21,9 @@ import numpy as np
 from stillscene.compute.layout import AT, HEADER_LENGTH
 from stillscene.compute.lowering.pointers import call_entry, fetch, fetch_add
 
-_DONE, _TAKEN = 0, 8  # positions on the board: bands done, then bands taken by owner and launch
+_DONE, _OVER, _TAKEN = 0, 1, 8
+"""Positions on the board: bands done, whether all are, then bands taken by owner and launch."""
+_GLANCE_SECONDS = 0.05
 _BANDS_PER_THREAD = 8
 _LEAST_BAND = 12288  # pixels; a smaller band costs more to hand out than it saves
 _PATIENCE = 200_000  # polls; after these, the thread waited for is probably not running
@@ -86,7 +88,12 @@ class _Helpers:
 
     def _serve(self) -> None:
         while True:
-            _finish(*self.shares.get())
+            core, words, board, *place = self.shares.get()
+            while not board[_OVER]:
+                if core.acquire(timeout=_GLANCE_SECONDS):
+                    _finish(words, board, *place)
+                    core.release()
+                    break
 
 
 _HELPERS = _Helpers()
@@ -94,8 +101,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_HELPERS.forget)
 
 
-def run(records: bytes, threads: int) -> None:
-    """Run launches in order on up to `threads` threads, this one included."""
+def run(records: bytes, threads: int, last_core: threading.Lock) -> None:
+    """Run launches in order on up to `threads` threads, this one included.
+
+    The last helper joins only once it has `last_core`. Were it to compete for that core, it would
+    lose it in the middle of bands, and keep the others waiting.
+    """
     words = np.frombuffer(records, np.int64)
     board = np.zeros(_TAKEN + threads * (len(words) // HEADER_LENGTH + _TAKEN), np.int64)
     if not _work.overloads:
@@ -104,8 +115,11 @@ def run(records: bytes, threads: int) -> None:
     _HELPERS.ensure(threads - 1)
     try:
         for member in range(1, threads):
-            _HELPERS.shares.put((words, board, member, threads))
+            core = last_core if member == threads - 1 else threading.Lock()
+            _HELPERS.shares.put((core, words, board, member, threads))
         _finish(words, board, 0, threads)
     except KeyboardInterrupt:
         _finish(words, board, 0, threads)  # helpers are still using the caller's frame
         raise
+    finally:
+        board[_OVER] = True

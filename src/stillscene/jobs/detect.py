@@ -192,7 +192,7 @@ class _Run:
         is_alone = not (offset or self.continuity.following)
         with (
             writing(writers, beside=settings.threads != 1) as write,
-            contextlib.closing(read_ahead(self.footage, settings)) as frames,
+            contextlib.closing(read_ahead(self.footage, self.subtractor)) as frames,
         ):
             for done, frame in enumerate(frames, 1):
                 result = look(frame.pixels, frame.time + offset)

@@ -131,7 +131,7 @@ def inspect(
     def remember(frame: Frame, result: Result) -> None:
         history.append((frame.time, frame.pixels[place].flatten(), result.mask[place]))
 
-    with contextlib.closing(read_ahead(recording, settings)) as frames:
+    with contextlib.closing(read_ahead(recording, subtractor)) as frames:
         for done, frame in enumerate(frames, 1):
             if frame.time >= at - 0.5 / rate:
                 break

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stillscene.compute.cpu import default_threads
 from stillscene.io import Frame, InputError, Recording, prefetch, read, read_image
 from stillscene.io.images import resize, with_channels
 from stillscene.jobs.settings import Settings
@@ -57,7 +58,11 @@ class Continuity:
 
 def open_recording(path: str | os.PathLike[str], settings: Settings) -> Recording:
     """Open an input as the settings say."""
-    return read(path, fps=settings.clock.fps, threads=settings.threads, **vars(settings.selection))
+    selection, regions, threads = settings.selection, settings.regions, settings.threads
+    skips_pixels = selection.scale < 1 or selection.every > 1 or regions.include or regions.exclude
+    if settings.detector["device"] == "cpu" and not skips_pixels:
+        threads = max(1, (threads or default_threads()) - 1)  # detection then needs a whole core
+    return read(path, fps=settings.clock.fps, threads=threads, **vars(selection))
 
 
 def rereadable(recording: Recording) -> Iterable[Frame]:
@@ -109,14 +114,24 @@ def primed_subtractor(
     else:
         opening = _opening(_joined(footage, recording, following, settings))
         lessons = itertools.islice(opening, 0, None, _opening_step(recording, settings))
-    with closing(read_ahead(lessons, settings)) as frames:
+    with closing(read_ahead(lessons, subtractor)) as frames:
         subtractor.prime(pixels(frames))
     return subtractor
 
 
-def read_ahead(frames: Iterable[Frame], settings: Settings) -> Generator[Frame, None, None]:
-    """Give the frames; another thread decodes them, unless only one is allowed."""
-    yield from frames if settings.threads == 1 else prefetch(frames)
+def read_ahead(frames: Iterable[Frame], subtractor: Subtractor) -> Generator[Frame, None, None]:
+    """Give the frames; one of the subtractor's cores decodes them ahead, unless it has only one."""
+
+    def on_spare_core() -> Iterator[Frame]:
+        rest = iter(frames)
+        while True:
+            with subtractor.spare_core:
+                frame = next(rest, None)
+            if frame is None:
+                return
+            yield frame
+
+    yield from frames if subtractor.settings["threads"] == 1 else prefetch(on_spare_core())
 
 
 def nothing_intact(recording: Recording) -> InputError:

@@ -4,6 +4,7 @@ import copy
 import math
 import os
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,11 @@ class Subtractor:
     def nbytes(self) -> int:
         """The memory that the model and its working buffers take."""
         return _size_of(self._pipeline) if self._pipeline else 0
+
+    @property
+    def spare_core(self) -> AbstractContextManager[Any]:
+        """While another thread holds this, as to decode a frame, one fewer of `threads` is used."""
+        return self._device.spare_core
 
     def apply(self, frame: Any, time: float | None = None, learn: bool = True) -> NDArray[np.uint8]:
         """Return a frame's mask: 0 for background, 127 for shadow, 255 for foreground.
