@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stillscene.io import Frame, InputError, Recording, read, read_image
+from stillscene.io import Frame, InputError, Recording, read_image
 from stillscene.jobs.detect import Progress
-from stillscene.jobs.learning import primed_subtractor, read_ahead
+from stillscene.jobs.learning import open_recording, primed_subtractor, read_ahead
 from stillscene.jobs.settings import Settings
 from stillscene.objects.regions import Regions
 from stillscene.objects.scaling import Scaling
@@ -115,9 +115,7 @@ def inspect(
     >>> inspect("yard.mp4", 12.4, pixel=(320, 200)).save("why.png")  # doctest: +SKIP
     """
     pixel, settings = Question(at=at, pixel=pixel).pixel, Settings.from_options(**options)
-    recording = read(
-        input, fps=settings.clock.fps, threads=settings.threads, **vars(settings.selection)
-    )
+    recording = open_recording(input, settings)
     start, rate = settings.selection.start or 0, recording.fps / settings.selection.every
     if at < start:
         raise ValueError(f"at ({at:g} s) lies before start ({start:g} s).")
