@@ -149,8 +149,9 @@ class Publisher(Scene):
     def _publish(self):
         with av.open(self._url, "w", "rtsp", options={"rtsp_transport": "tcp"}) as output:
             stream = output.add_stream("libx264", FPS, dict(self._options))
-            stream.width, stream.height = size = self.size
-            stream.thread_count = 1
+            encoder = stream.codec_context
+            encoder.width, encoder.height = size = self.size
+            encoder.thread_count = 1
             began, number = time.monotonic(), 0
             while not self._stopping.wait(began + number / FPS - time.monotonic()):
                 picture = self.picture()

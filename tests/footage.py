@@ -48,9 +48,10 @@ def encode(
     layout = {".mp4": {"movflags": "faststart"}, ".mkv": {"cluster_time_limit": "40"}}
     with av.open(str(path), "w", container_options=layout.get(path.suffix, {})) as container:
         stream = container.add_stream(codec, 20, dict(options or {}))
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt, stream.thread_count = pixel_format, 1
-        tick = stream.codec_context.time_base = Fraction(1, 20 if times is None else 1000)
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.thread_count = pixel_format, 1
+        tick = encoder.time_base = Fraction(1, 20 if times is None else 1000)
         if prepare:
             prepare(stream)
         packets = []

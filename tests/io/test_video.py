@@ -121,6 +121,18 @@ def test_frames_that_an_edit_list_hides_are_not_counted(tmp_path):
     assert difference(frames[0], pictures()[4]) < 4
 
 
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi"])
+def test_tags_that_are_not_utf_8_do_no_harm(tmp_path, suffix):
+    def tag(stream):
+        stream.container.metadata["title"] = stream.metadata["title"] = "caf#### 1"
+
+    path = encode(tmp_path / f"a{suffix}", prepare=tag)
+    assert b"caf####" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"caf####", b"caf\xe9\xff\xfe\xe9"))
+    recording = read(path)
+    assert (len(list(recording)), recording.gaps) == (COUNT, [])
+
+
 def test_a_bare_stream_takes_the_rate_that_is_given(tmp_path):
     path = encode(tmp_path / "a.h264")
     assert read(path).timing == "assumed"

@@ -13,7 +13,7 @@ import av.stream
 
 from stillscene.io.frames import ASSUMED_FPS, MAX_PIXELS
 from stillscene.io.streams.address import Address
-from stillscene.io.video.opening import main_stream
+from stillscene.io.video.opening import ANY_METADATA, main_stream
 from stillscene.io.video.packets import Coded, Demuxer, has_timestamps, on_one_clock
 
 BACKLOG_SECONDS = 2.0
@@ -132,8 +132,8 @@ class Connection:
             "r",
             self._address.device_format,
             options,
-            metadata_errors="replace",
             timeout=self._timeout,
+            **ANY_METADATA,
         )
 
     def _receive(self, container: av.container.InputContainer) -> None:

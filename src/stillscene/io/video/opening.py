@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 import av.container
@@ -10,6 +11,11 @@ import av.stream
 
 from stillscene.io.finding import IMAGE_SUFFIXES
 from stillscene.io.frames import MAX_PIXELS, InputError, check_size
+
+# Tags are often not UTF-8. PyAV 19 always allows for that, and no longer takes the argument.
+ANY_METADATA: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 _MP4_BOXES = (b"ftyp", b"mdat", b"wide", b"free")
 
@@ -26,7 +32,7 @@ def open_video(path: Path) -> Iterator[tuple[av.container.InputContainer, av.Vid
             head = file.read(512)
         if head[8:11] == b"AVI":
             options["fflags"] = "+sortdts"  # follows the index, so times stay right after damage
-        container = av.open(f"file:{path}", "r", options=options, metadata_errors="replace")
+        container = av.open(f"file:{path}", "r", options=options, **ANY_METADATA)
     except av.FFmpegError:
         raise InputError(f"{path}: {_diagnose(path, head)}") from None
     except OSError as error:
