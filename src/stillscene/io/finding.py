@@ -6,51 +6,18 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from stillscene.io.frames import InputError
-
-
-def _suffixes(names: str) -> frozenset[str]:
-    return frozenset(f".{name}" for name in names.split())
-
-
-TIFF_SUFFIXES = _suffixes("tif tiff btf tf8")
-STACK_SUFFIXES = TIFF_SUFFIXES | {".npy"}
-IMAGE_SUFFIXES = TIFF_SUFFIXES | _suffixes("png jpg jpeg jfif bmp pgm ppm pbm pnm webp jp2 avif")
-VIDEO_SUFFIXES = _suffixes(
-    "mp4 m4v mov qt 3gp 3g2 mkv webm avi wmv asf flv f4v ts mts m2ts m2t mpg mpeg m2v vob mod tod "
-    "ogv mxf dv dav nut y4m ivf h264 264 h265 265 hevc mjpeg mjpg gif apng cine ser"
+from stillscene.io.paths import (
+    IMAGE_SUFFIXES,
+    TIFF_SUFFIXES,
+    VIDEO_SUFFIXES,
+    refuse_address,
+    unreadable,
 )
+from stillscene.io.paths import STACK_SUFFIXES as STACK_SUFFIXES
+from stillscene.io.paths import check_input as check_input
 
 # Recorders leave a few thumbnails beside each video; more images than this are frames.
 _THUMBNAILS_PER_VIDEO = 10
-
-
-def check_input(path: str | os.PathLike[str]) -> Path:
-    """Return the path of a folder or of a readable file with something in it, or refuse."""
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"expected the path of a file or folder, not {type(path).__name__}")
-    refuse_address(path)
-    if not os.fspath(path):
-        raise InputError("the input's path is empty")
-    path = Path(path)
-    try:
-        size = path.stat().st_size
-        if path.is_dir():
-            return path
-        if not path.is_file():
-            raise InputError(f"{path}: this is a device or a pipe, not a file")
-        path.open("rb").close()
-    except OSError as error:
-        raise _refusal(path, error) from None
-    if size == 0:
-        raise InputError(f"{path}: the file is empty")
-    return path
-
-
-def refuse_address(path: str | os.PathLike[str]) -> None:
-    """Refuse a camera's address before its password can reach a message or a record."""
-    # A Path has one slash where the address had two.
-    if address := re.search(r"(?i)(\w\w+(?=://)|^(rtsps?|https?)(?=:/))", os.fspath(path)):
-        raise InputError(f"{address[0]}://... is an address, not a file; use `stillscene watch`")
 
 
 def find_recordings(path: str | os.PathLike[str]) -> list[Path]:
@@ -87,7 +54,7 @@ def list_folder(folder: Path) -> tuple[list[Path], list[Path], list[Path]]:
                 elif path.suffix.lower() in VIDEO_SUFFIXES | STACK_SUFFIXES:
                     videos.append(path)
     except OSError as error:
-        raise _refusal(folder, error) from None
+        raise unreadable(folder, error) from None
 
     tiffs = [path for path in images if path.suffix.lower() in TIFF_SUFFIXES]
     if tiffs:
@@ -137,7 +104,3 @@ def _without_strays(images: list[Path]) -> list[Path]:
 
 def _size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
-
-
-def _refusal(path: Path, error: OSError) -> InputError:
-    return InputError(f"{path}: {(error.strerror or str(error)).lower()}")

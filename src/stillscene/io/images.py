@@ -2,35 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stillscene.io.finding import TIFF_SUFFIXES, check_input
 from stillscene.io.frames import InputError, Pixels, check_size, too_large
+from stillscene.io.orientation import ORIENTATION_TAG, Orientation
+from stillscene.io.paths import TIFF_SUFFIXES, check_input
 
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
-
-ORIENTATION_TAG = 274
-
-
-class Orientation(NamedTuple):
-    """What makes a stored picture upright: swap rows and columns, then flip."""
-
-    transpose: bool = False
-    flip_x: bool = False
-    flip_y: bool = False
-
-    @classmethod
-    def from_exif(cls, value: object) -> "Orientation":
-        """Interpret the orientation tag of EXIF and TIFF."""
-        return cls(value in (5, 6, 7, 8), value in (2, 3, 6, 7), value in (3, 4, 7, 8))
-
-    def apply(self, pixels: Pixels) -> Pixels:
-        """Return an upright view."""
-        pixels = pixels.swapaxes(0, 1) if self.transpose else pixels
-        return pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
 
 
 def read_image(path: str | os.PathLike[str]) -> Pixels:
@@ -48,7 +29,7 @@ def read_image(path: str | os.PathLike[str]) -> Pixels:
         if path.suffix.lower() in TIFF_SUFFIXES:
             import tifffile
 
-            from stillscene.io.stacks import read_page
+            from stillscene.io.tiff import read_page
 
             with tifffile.TiffFile(path) as tiff:
                 return plain(read_page(tiff.pages.first, path))

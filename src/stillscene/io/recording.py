@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from stillscene.io.finding import STACK_SUFFIXES, check_input
 from stillscene.io.frames import Frame, Gap, InputError, Slot, Source, scaled_size
+from stillscene.io.paths import STACK_SUFFIXES, check_input
 from stillscene.parameters import Parameters, parameter
 
 _TIME_TOLERANCE = 1e-6

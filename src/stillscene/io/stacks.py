@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 
 from stillscene.io.frames import CUT_SHORT, InputError, Pixels, check_size
-from stillscene.io.images import ORIENTATION_TAG, Orientation
+from stillscene.io.tiff import as_displayed, check_type, read_page
 
 _SECONDS = {"ms": 1e-3, "msec": 1e-3, "us": 1e-6, "min": 60, "h": 3600, "hr": 3600, "hour": 3600}
 
@@ -30,7 +30,7 @@ class NpyStack:
             self._offset = file.tell()
 
         shape = self._shape
-        _check_type(path, self._dtype)
+        check_type(path, self._dtype)
         self._planar = len(shape) == 4 and shape[1] <= 4 < shape[3]
         frame = (*shape[2:], shape[1]) if self._planar else shape[1:]
         channels = frame[2] if len(frame) == 3 else 1
@@ -74,7 +74,7 @@ class TiffStack:
         with tifffile.TiffFile(path) as tiff:
             first, pages = tiff.pages.first, len(tiff.pages)
             check_size(path, first.imagewidth, first.imagelength)
-            _check_type(path, first.dtype)
+            check_type(path, first.dtype)
             axes = _declared_axes(tiff)
             self._planes = 3 if axes[1:] == [3] and first.samplesperpixel == 1 else 1
             if len(axes) > 1 and self._planes == 1:
@@ -112,7 +112,7 @@ class TiffStack:
             first = tiff.pages.first
             dtype = np.dtype(first.dtype).newbyteorder(tiff.byteorder)
             offset = first.dataoffsets[0] + number * first.nbytes
-            return _as_displayed(_read_raw(self._path, offset, first.shape, dtype), first)
+            return as_displayed(_read_raw(self._path, offset, first.shape, dtype), first)
         except InputError:
             raise
         except Exception as error:  # each codec has errors of its own
@@ -140,30 +140,6 @@ def is_tiff_stack(path: Path) -> bool:
             return bool(several or _declared_axes(tiff))
     except Exception:  # reading it will say what is wrong
         return False
-
-
-def read_page(page: tifffile.TiffPage, name: object) -> Pixels:
-    """Read one TIFF page as it is displayed, with any channels last."""
-    check_size(name, page.imagewidth, page.imagelength)
-    _check_type(name, page.dtype)
-    if page.samplesperpixel > 4 or page.imagedepth > 1:
-        raise InputError(f"{name}: the image is shaped {page.shape}, neither grey nor RGB")
-    ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
-    if max(ends) > page.parent.filehandle.size:
-        raise InputError(f"{name}: {CUT_SHORT}")
-    return _as_displayed(page.asarray(maxworkers=1), page)
-
-
-def _as_displayed(pixels: Pixels, page: tifffile.TiffPage) -> Pixels:
-    if page.axes.startswith("S"):
-        pixels = np.moveaxis(pixels, 0, 2)
-    # ImageJ uses both of these for its look-up tables, and its values are the measurements.
-    if not page.parent.is_imagej:
-        if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
-            pixels = (page.colormap.T >> 8).astype(np.uint8)[pixels.astype(np.intp)]
-        elif page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind in "bu":
-            pixels = ~pixels
-    return Orientation.from_exif(page.tags.valueof(ORIENTATION_TAG)).apply(pixels)
 
 
 def _declared_axes(tiff: tifffile.TiffFile) -> list[int]:
@@ -206,11 +182,6 @@ def _imagej_rate(metadata: dict[str, Any]) -> float | None:
     if not isinstance(interval, int | float) or not 0 < interval < math.inf:
         return None
     return 1 / (interval * _SECONDS.get(metadata.get("tunit", "sec"), 1))
-
-
-def _check_type(name: object, dtype: np.dtype[Any] | None) -> None:
-    if dtype is None or dtype.kind not in "buif":
-        raise InputError(f"{name}: the pixels are of type {dtype}, not whole or real numbers")
 
 
 def _read_raw(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Pixels:

@@ -9,8 +9,8 @@ import av
 import av.container
 import av.stream
 
-from stillscene.io.finding import IMAGE_SUFFIXES
 from stillscene.io.frames import MAX_PIXELS, InputError, check_size
+from stillscene.io.paths import IMAGE_SUFFIXES
 
 # Tags are often not UTF-8. PyAV 19 always allows for that, and no longer takes the argument.
 ANY_METADATA: dict[str, Any] = (

@@ -7,7 +7,7 @@ import av.filter
 import numpy as np
 
 from stillscene.io.frames import Pixels, scaled_size
-from stillscene.io.images import Orientation
+from stillscene.io.orientation import Orientation
 
 _DEEP_GREYS = {9: "gray9le", 10: "gray10le", 12: "gray12le", 14: "gray14le", 32: "grayf32le"}
 # Cheap cameras tag their video with values that are reserved, and that the scaler refuses.
