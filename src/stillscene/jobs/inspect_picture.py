@@ -13,7 +13,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch, Rectangle
 from numpy.typing import NDArray
 
-from stillscene.io.results.files import atomic
+from stillscene.atomic import atomic
 from stillscene.jobs.inspect_pixel import draw_pixel
 from stillscene.subtractor.inspection import REASONS
 

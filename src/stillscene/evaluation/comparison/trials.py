@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from stillscene.atomic import atomic
 from stillscene.evaluation import labels
 from stillscene.evaluation.comparison.entries import Entry
 from stillscene.evaluation.comparison.peers import Peer
@@ -24,7 +25,7 @@ from stillscene.evaluation.datasets import LabelledSequence
 from stillscene.evaluation.metrics import Counts
 from stillscene.evaluation.scoring import check_scored
 from stillscene.io.frames import Pixels
-from stillscene.io.results.files import atomic, write_text
+from stillscene.io.results.files import write_text
 
 FACTORS = (0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
 """The thresholds that are tried, as multiples of a method's own."""

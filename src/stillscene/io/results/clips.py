@@ -16,10 +16,10 @@ from pathlib import Path
 import av
 import av.container
 
+from stillscene.atomic import atomic
 from stillscene.io.finding import STACK_SUFFIXES
 from stillscene.io.recording import Recording
 from stillscene.io.results.events import Clip
-from stillscene.io.results.files import atomic
 from stillscene.io.video.opening import open_video
 from stillscene.io.video.packets import Coded, Demuxer, has_timestamps, on_one_clock
 

@@ -1,26 +1,12 @@
 """Ways of writing that leave a valid file, or none, when they are cut short."""
 
-import contextlib
 import csv
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-
-@contextlib.contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which takes the place of `path` only if the block succeeds."""
-    partial = path.with_name(f".{path.name}.part")
-    try:
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        if error.errno:
-            error.filename, error.filename2 = os.fspath(path), None
-        raise
-    finally:
-        partial.unlink(missing_ok=True)
+from stillscene.atomic import atomic
 
 
 def write_text(path: Path, text: str) -> None:

@@ -6,8 +6,8 @@ import zlib
 
 from PIL import Image
 
+from stillscene.atomic import atomic
 from stillscene.io.results.base import Destination, Findings, Writer
-from stillscene.io.results.files import atomic
 
 
 class MaskFolder(Writer):

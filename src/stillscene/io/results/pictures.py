@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from stillscene.atomic import atomic
 from stillscene.io.results.base import Destination, Findings, Writer
 from stillscene.io.results.drawing import Display, annotate
-from stillscene.io.results.files import atomic
 
 THUMBNAIL_SIZE = (480, 480)
 

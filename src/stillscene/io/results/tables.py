@@ -8,8 +8,9 @@ import tempfile
 import numpy as np
 from numpy.typing import NDArray
 
+from stillscene.atomic import atomic
 from stillscene.io.results.base import Destination, Findings, Writer
-from stillscene.io.results.files import LineFile, atomic
+from stillscene.io.results.files import LineFile
 from stillscene.objects.tracking import Object
 
 

@@ -5,7 +5,7 @@ import pickle
 from pathlib import Path
 from typing import Any
 
-from stillscene.io.results.files import atomic
+from stillscene.atomic import atomic
 from stillscene.jobs.learning import Continuity
 from stillscene.jobs.settings import Settings
 from stillscene.models import model_class
