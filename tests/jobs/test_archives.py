@@ -13,8 +13,8 @@ from crossing import EXACT, record, table
 import stillscene
 from stillscene.cli import main
 from stillscene.jobs.archive import working
-from stillscene.jobs.archive.board import open_board
 from stillscene.jobs.archive.naming import name_folders
+from stillscene.jobs.archive.run_directory import open_run_directory
 
 OPTIONS = {**EXACT, "fps": 20, "save": "objects,events", "jobs": 1}
 COMMAND = "--method crossing:FirstFrame --fps 20 --save objects,events --jobs 1"
@@ -102,7 +102,7 @@ def test_earlier_results_are_not_replaced_unasked():
         detect(out="other", resume=True)
     with pytest.raises(FileExistsError, match="already holds"):
         detect("night/back/clip.npy", "out/dawn", resume=True)
-    with open_board(Path("out")), pytest.raises(FileExistsError, match="Another run"):
+    with open_run_directory(Path("out")), pytest.raises(FileExistsError, match="Another run"):
         detect(resume=True)
     assert crossing.snapshot(Path()) == before
     assert not skipped(detect(overwrite=True))

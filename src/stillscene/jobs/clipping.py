@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from stillscene.io import Frame, Recording, read
-from stillscene.io.results.events import Clip, Entry
+from stillscene.io.results.events import Clip, LoggedEvent
 from stillscene.io.results.video import encode_clips
 from stillscene.jobs.settings import Settings
 
@@ -15,12 +15,12 @@ _ROUNDING = 1e-6
 
 
 def add_clips(
-    entries: Sequence[Entry], recording: Recording, settings: Settings, folder: Path
+    entries: Sequence[LoggedEvent], recording: Recording, settings: Settings, folder: Path
 ) -> None:
     """Write the clips, and previews for the page, and note them in `entries`."""
     from stillscene.io.results.clips import copy_clips
 
-    def span(entry: Entry, subfolder: str) -> Clip:
+    def span(entry: LoggedEvent, subfolder: str) -> Clip:
         event, padding = entry.event, settings.events.padding + _ROUNDING
         start = max(event.start - padding, 0.0)
         return Clip(f"{subfolder}/{event.number:04d}", start, event.end + padding)

@@ -26,7 +26,7 @@ class Clip:
 
 
 @dataclass
-class Entry:
+class LoggedEvent:
     """An event and its files. A `preview` stands in for a clip that browsers cannot play."""
 
     event: Event
@@ -59,7 +59,7 @@ class EventLog:
         start_time: datetime | None,
         zones: list[str],
     ) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[LoggedEvent] = []
         self._folder, self._thumbnails, self._start_time = folder, thumbnails, start_time
         # Excel takes CSV for UTF-8 only after a byte-order mark, which some other readers dislike.
         self._header = ("" if "".join(zones).isascii() else "\ufeff") + csv_lines([COLUMNS])
@@ -67,7 +67,7 @@ class EventLog:
 
     def add(self, event: Event) -> None:
         """Save an event that has ended."""
-        entry = Entry(dataclasses.replace(event, peak=None))
+        entry = LoggedEvent(dataclasses.replace(event, peak=None))
         self.entries.append(entry)
         if self._table:
             self._table.append(csv_lines([self._row(entry)]))
@@ -84,7 +84,7 @@ class EventLog:
             rows = csv_lines(map(self._row, self.entries))
             write_text(self._folder / "events.csv", self._header + rows)
 
-    def _row(self, entry: Entry) -> list[object]:
+    def _row(self, entry: LoggedEvent) -> list[object]:
         event, clip = entry.event, entry.clip
         return [
             *(event.number, event.kind, event.zone, round(event.start, 6), round(event.end, 6)),

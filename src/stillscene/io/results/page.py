@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stillscene.io.results.events import Entry
+from stillscene.io.results.events import LoggedEvent
 from stillscene.io.results.files import write_text
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _MOST_TICKS = 6
 
 
 def save_page(
-    folder: Path, record: Mapping[str, Any], entries: Sequence[Entry], zones: Sequence[str]
+    folder: Path, record: Mapping[str, Any], entries: Sequence[LoggedEvent], zones: Sequence[str]
 ) -> None:
     """Write the page for a run, given the contents of its run.json. It needs no server."""
     spans = [record, *record["gaps"]]

@@ -81,7 +81,7 @@ def _processes(count: int, threads: int) -> Iterator[Pool]:
     def call(task: Task) -> list[Outcome]:
         worker = idle.get()
         try:
-            return worker.call(work, task) if task.board.wanted else []
+            return worker.call(work, task) if task.directory.wanted else []
         finally:
             idle.put(worker)
 

@@ -6,10 +6,10 @@ import time
 from concurrent.futures import Future
 from dataclasses import replace
 
-from stillscene.jobs.archive.board import Board, open_board
 from stillscene.jobs.archive.outcomes import ArchiveReport, Outcome
 from stillscene.jobs.archive.planning import Job, Plan
 from stillscene.jobs.archive.pools import Pool, open_pool
+from stillscene.jobs.archive.run_directory import RunDirectory, open_run_directory
 from stillscene.jobs.archive.working import Task, failure
 from stillscene.jobs.detect import Progress
 
@@ -19,19 +19,22 @@ _TABLE_SECONDS = 5.0
 
 def run_archive(plan: Plan, progress: Progress | None) -> ArchiveReport:
     """Do what is left of a plan. Ctrl-C is raised once the jobs have closed their files."""
-    run, began = _Run(plan, progress), time.monotonic()
-    groups = run.left_to_do()
-    with open_pool(len(groups), plan.settings, plan.archive) as pool, open_board(plan.out) as board:
+    dispatcher, began = _Dispatcher(plan, progress), time.monotonic()
+    groups = dispatcher.left_to_do()
+    with (
+        open_pool(len(groups), plan.settings, plan.archive) as pool,
+        open_run_directory(plan.out) as directory,
+    ):
         try:
-            run.write_table()
-            run.do(groups, pool, board)
+            dispatcher.write_table()
+            dispatcher.do(groups, pool, directory)
         finally:
-            run.write_table()
-    run.report.elapsed = time.monotonic() - began
-    return run.report
+            dispatcher.write_table()
+    dispatcher.report.elapsed = time.monotonic() - began
+    return dispatcher.report
 
 
-class _Run:
+class _Dispatcher:
     def __init__(self, plan: Plan, progress: Progress | None) -> None:
         self.plan, self.progress = plan, progress
         self.report = ArchiveReport(plan.out, [Outcome(job.input, job.out) for job in plan.jobs])
@@ -57,20 +60,20 @@ class _Run:
         if not self.plan.alone:
             self.report.write_table()
 
-    def do(self, groups: list[list[Job]], pool: Pool, board: Board) -> None:
+    def do(self, groups: list[list[Job]], pool: Pool, directory: RunDirectory) -> None:
         settings = self.plan.settings
         settings = replace(settings, detector={**settings.detector, "threads": pool.threads})
         try:
             for jobs in groups:
-                self._start(Task(jobs, settings, board, self.plan.archive.resume), pool)
-            self._wait(pool, board, self.progress)
+                self._start(Task(jobs, settings, directory, self.plan.archive.resume), pool)
+            self._wait(pool, directory, self.progress)
             # A process may have died for want of memory, or of another task. Alone, it may not.
             for task in list(self._died):
                 self._start(task, pool)
-                self._wait(pool, board, self.progress)
+                self._wait(pool, directory, self.progress)
         except BaseException:
-            board.stop()
-            self._wait(pool, board, None)
+            directory.stop()
+            self._wait(pool, directory, None)
             raise
         if self.progress:
             self.progress(len(self.plan.jobs), len(self.plan.jobs))
@@ -80,7 +83,7 @@ class _Run:
         future.add_done_callback(lambda _: self._ended.put(task.number))
         self._running[task.number] = task, future
 
-    def _wait(self, pool: Pool, board: Board, progress: Progress | None) -> None:
+    def _wait(self, pool: Pool, directory: RunDirectory, progress: Progress | None) -> None:
         while self._running:
             try:
                 ended = [self._ended.get(timeout=_GLANCE_SECONDS)]
@@ -91,15 +94,15 @@ class _Run:
                 del self._running[number]
             if time.monotonic() >= self._glance_due:
                 self._glance_due = time.monotonic() + _GLANCE_SECONDS
-                self._glance(board, progress)
+                self._glance(directory, progress)
 
     def _collect(self, task: Task, future: Future[list[Outcome]], pool: Pool) -> None:
-        task.board.take_down(task.number)
+        task.directory.remove_progress(task.number)
         try:
             outcomes = future.result()
         except Exception as error:
             save = task.settings.output.save
-            if not task.board.wanted:
+            if not task.directory.wanted:
                 outcomes = [job.outcome() or Outcome(job.input, job.out) for job in task.jobs]
             else:
                 several = len(task.jobs) > 1
@@ -110,10 +113,10 @@ class _Run:
         for job, outcome in zip(task.jobs, outcomes, strict=False):
             self._note(job, outcome)
 
-    def _glance(self, board: Board, progress: Progress | None) -> None:
+    def _glance(self, directory: RunDirectory, progress: Progress | None) -> None:
         """Look at the tasks that are under way."""
         files, begun = self.report.files, 0.0
-        for number, done in board.posted().items():
+        for number, done in directory.read_progress().items():
             if number in self._running:
                 begun += done % 1
                 for job in self._running[number][0].jobs[: int(done)]:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from stillscene import __version__
 from stillscene.io import InputError, read
-from stillscene.jobs.archive.board import Board
 from stillscene.jobs.archive.checkpoint import load_checkpoint, save_checkpoint
 from stillscene.jobs.archive.outcomes import Outcome
 from stillscene.jobs.archive.planning import Job
+from stillscene.jobs.archive.run_directory import RunDirectory
 from stillscene.jobs.detect import detect_one
 from stillscene.jobs.learning import OPENING_FRAMES, Continuity
 from stillscene.jobs.settings import Settings
@@ -27,7 +27,7 @@ class Task:
 
     jobs: list[Job]
     settings: Settings
-    board: Board
+    directory: RunDirectory
     resume: bool
     version: str = __version__
 
@@ -41,20 +41,20 @@ def work(task: Task) -> list[Outcome]:
     """Do a task, and return an outcome for each job that was begun before the run was stopped."""
     if task.version != __version__:
         raise RuntimeError(f"A worker has stillscene {__version__}, not {task.version}.")
-    if not task.board.path.is_dir():
+    if not task.directory.path.is_dir():
         raise RuntimeError(
-            f"A worker cannot see {task.board.path.parents[1]}. Inputs and results must be on "
+            f"A worker cannot see {task.directory.path.parents[1]}. Inputs and results must be on "
             "storage that every machine has under the same path."
         )
     worker = _Worker(task)
     if len(task.jobs) > 1:
         return worker.follow_camera()
-    return [worker.do(task.jobs[0], task.settings, Continuity())] if task.board.wanted else []
+    return [worker.do(task.jobs[0], task.settings, Continuity())] if task.directory.wanted else []
 
 
 class _Worker:
     def __init__(self, task: Task) -> None:
-        self.task, self.board, self.compiling = task, task.board, task.board.compiling()
+        self.task, self.directory, self.compiling = task, task.directory, task.directory.compiling()
         self._due = time.monotonic() + _POSTING_SECONDS
 
     def do(self, job: Job, settings: Settings, continuity: Continuity) -> Outcome:
@@ -64,13 +64,15 @@ class _Worker:
             if time.monotonic() >= self._due:
                 self._due = time.monotonic() + _POSTING_SECONDS
                 self.compiling.give_way()
-                if not self.board.wanted:
+                if not self.directory.wanted:
                     raise KeyboardInterrupt
                 share = min(done / (total or math.inf), 0.99)
-                self.board.post(self.task.number, job.number - self.task.number + share)
+                self.directory.write_progress(
+                    self.task.number, job.number - self.task.number + share
+                )
 
         try:
-            with self.board.claim(job.out), self.compiling.joined():
+            with self.directory.claim(job.out), self.compiling.joined():
                 report = detect_one(
                     job.input,
                     job.out,
@@ -91,7 +93,7 @@ class _Worker:
         outcomes, continuity = self._resumed(out) if self.task.resume else ([], Continuity())
         checkpoint_due = time.monotonic() + _CHECKPOINT_SECONDS
         for job in jobs[len(outcomes) :]:
-            if not self.board.wanted:
+            if not self.directory.wanted:
                 break
             later = jobs[job.number + 1 : job.number + 1 + OPENING_FRAMES]  # enough to learn from
             continuity.following = [str(each.input) for each in later]

@@ -15,7 +15,7 @@ from stillscene.jobs.archive.compiling import CompilerQueue, compiler_queue
 
 
 @dataclass(frozen=True)
-class Board:
+class RunDirectory:
     """One run's hidden folder. Its jobs go on for as long as it holds the file `go`."""
 
     path: Path
@@ -33,16 +33,16 @@ class Board:
         """Return the lock on a folder of results, which a killed run's worker may still hold."""
         return FileLock(self.path.parent / "folders" / folder.name)
 
-    def post(self, task: int, files_done: float) -> None:
+    def write_progress(self, task: int, files_done: float) -> None:
         """Say how far a task has got. A full disk is for the results to report."""
         with contextlib.suppress(OSError):
             write_text(self.path / f"{task}.progress", f"{files_done}")
 
-    def take_down(self, task: int) -> None:
+    def remove_progress(self, task: int) -> None:
         """Forget a task that has ended."""
         (self.path / f"{task}.progress").unlink(missing_ok=True)
 
-    def posted(self) -> dict[int, float]:
+    def read_progress(self) -> dict[int, float]:
         """Return how many files each task that is under way has done."""
         found = {}
         for file in self.path.glob("[0-9]*.progress"):
@@ -56,7 +56,7 @@ class Board:
 
 
 @contextlib.contextmanager
-def open_board(out: Path) -> Iterator[Board]:
+def open_run_directory(out: Path) -> Iterator[RunDirectory]:
     """Take a folder of results for one run, and stop whatever a killed run left working in it."""
     home = out.absolute() / ".running"
     (home / "folders").mkdir(parents=True, exist_ok=True)
@@ -66,12 +66,12 @@ def open_board(out: Path) -> Iterator[Board]:
         raise FileExistsError(f"Another run is writing to {out}.") from None
     with held:
         for earlier in home.glob("run-*"):
-            Board(earlier).stop()
-        board = Board(home / f"run-{secrets.token_hex(8)}")
-        board.path.mkdir()
-        (board.path / "go").touch()
+            RunDirectory(earlier).stop()
+        directory = RunDirectory(home / f"run-{secrets.token_hex(8)}")
+        directory.path.mkdir()
+        (directory.path / "go").touch()
         try:
-            yield board
+            yield directory
         finally:
-            board.stop()
+            directory.stop()
     shutil.rmtree(home, ignore_errors=True)
