@@ -4,10 +4,10 @@ import numpy as np
 from scipy import ndimage
 
 from stillscene.compute import Grid, open_device
-from stillscene.models.runs import TALLIES, new_runs
-from stillscene.models.staged import ORDERS, Scene
+from stillscene.imaging.cells import new_cells
+from stillscene.imaging.components import TALLIES, new_runs
+from stillscene.models._shared.staged import ORDERS, Scene
 from stillscene.scene import news
-from stillscene.scene.cells import new_cells
 from stillscene.scene.evidence import COLUMNS, Evidence
 from stillscene.scene.units import Units
 

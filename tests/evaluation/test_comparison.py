@@ -13,7 +13,7 @@ from stillscene.evaluation.comparison import report
 from stillscene.evaluation.comparison.entries import Entry, choose_entries
 from stillscene.evaluation.comparison.peers import Peer
 from stillscene.evaluation.comparison.results import Results
-from stillscene.evaluation.comparison.trials import FACTORS, Outcome
+from stillscene.evaluation.comparison.trials import FACTORS, Measurement
 from stillscene.evaluation.datasets import open_dataset
 from stillscene.evaluation.metrics import Counts
 from stillscene.worker import Worker
@@ -118,7 +118,9 @@ def test_real_runs_overrule_a_misleading_score_map(dataset, variant, candidate):
     cuts = [Counts(tp=9, fp=round(10 * abs(factor - 2))) for factor in FACTORS]
     for factor, counts in {1.0: Counts(tp=9, fp=1), candidate: Counts(tp=1, fn=9)}.items():
         for sequence in sequences:
-            results.outcomes[entry, factor, sequence] = Outcome(counts, 1, 1, 1, 1, cuts, "", False)
+            results.outcomes[entry, factor, sequence] = Measurement(
+                counts, 1, 1, 1, 1, cuts, "", False
+            )
     assert results.other_factors(entry) == [candidate]
     assert [cell.factor for cell in results.rows()[1].cells.values()] == [1.0, 1.0]
 

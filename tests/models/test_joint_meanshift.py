@@ -6,10 +6,10 @@ from reference import joint_meanshift as reference
 from scipy import ndimage
 from stage_bench import Bench, ground, lit, painted, plane, put
 
+from stillscene.models._shared.staged import HOLD, REPLACE, RESTART
 from stillscene.models.base import THRESHOLD
 from stillscene.models.joint_meanshift import JointMeanShift
 from stillscene.models.joint_meanshift.schedule import FIRST_ROW, LEAST_PERIOD, PAUSE, SWEEPS
-from stillscene.models.staged import HOLD, REPLACE, RESTART
 
 SIZE = (5, 37)
 

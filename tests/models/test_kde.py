@@ -3,7 +3,7 @@ import pytest
 from model_driver import Driver, eventful_clip, greys, pixel
 from reference import kde as reference
 
-from stillscene.models.kde import KdeSettings
+from stillscene.models.kde.model import KdeSettings
 
 FIVE_SAMPLES = [100, 102, 101, 105, 103]
 

@@ -8,8 +8,8 @@ from reference.blobs import areas, components, holes, random_mask
 from scipy import ndimage
 
 from stillscene.compute import Grid, open_device
+from stillscene.imaging.components import AREA, OUTSIDE, ROOT, START, label, new_runs
 from stillscene.models.base import THRESHOLD
-from stillscene.models.runs import AREA, OUTSIDE, ROOT, START, label, new_runs
 from stillscene.objects.blobs import find_blobs
 
 SIZES = [(1, 1), (1, 70), (50, 1), (2, 2), (9, 31), (17, 32), (23, 33), (40, 97)]

@@ -6,7 +6,8 @@ import numpy as np
 from reference.joint_meanshift import features
 from scipy import ndimage
 
-from stillscene.models.staged import CELL, HOLD
+from stillscene.imaging.cells import CELL
+from stillscene.models._shared.staged import HOLD
 from stillscene.scene import cleanup, evidence, halos, shadows
 
 

@@ -7,8 +7,8 @@ from reference.blobs import components, random_mask
 from scipy import ndimage
 from stage_bench import Bench, ground, lit, painted, plane, put
 
-from stillscene.models.runs import ROOT, label
-from stillscene.models.staged import HOLD, LEARN, REPLACE, SETTLE
+from stillscene.imaging.components import ROOT, label
+from stillscene.models._shared.staged import HOLD, LEARN, REPLACE, SETTLE
 from stillscene.scene import evidence, news, shadows, verdicts
 from stillscene.scene.cleanup import clean_up
 from stillscene.scene.ghosts import Ghosts

@@ -5,7 +5,8 @@ import pytest
 from reference import scene as reference
 from stage_bench import Bench, ground, lit, painted, plane, put
 
-from stillscene.models.staged import CELL, HOLD, RESTART, SHAKING, STEADY
+from stillscene.imaging.cells import CELL
+from stillscene.models._shared.staged import HOLD, RESTART, SHAKING, STEADY
 from stillscene.scene import news, shake, unrest
 from stillscene.scene.light import DEAD_ZONE, Light
 from stillscene.scene.median import Median

@@ -10,7 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 
-from stillscene.models.base import BACKGROUND, FOREGROUND, SHADOW
+from stillscene.imaging.labels import BACKGROUND, FOREGROUND, SHADOW
 
 if TYPE_CHECKING:
     from stillscene.jobs.inspect import Pixel

@@ -5,13 +5,8 @@ from typing import Any, ClassVar
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, clip, f32, maximum, minimum, u8, where
+from stillscene.imaging.labels import BACKGROUND, FOREGROUND, THRESHOLD
 from stillscene.parameters import Parameters
-
-BACKGROUND, SHADOW, FOREGROUND = 0, 127, 255
-"""The labels of a mask."""
-
-THRESHOLD = 64
-"""The score of a pixel that is just on its threshold. Higher scores, up to 255, are foreground."""
 
 
 class Stateful:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillscene.compute import Buffer, Grid
-from stillscene.models.base import THRESHOLD
-from stillscene.models.training import TrainedModel, one_blas_thread, principal_directions
+from stillscene.imaging.labels import THRESHOLD
+from stillscene.models._shared.training import TrainedModel, one_blas_thread, principal_directions
 from stillscene.parameters import Parameters, parameter
 
 Array = NDArray[Any]

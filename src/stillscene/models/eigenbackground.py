@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import f32, i32, lane_sum, where
-from stillscene.models.pictures import round_picture, score_difference
+from stillscene.models._shared.pictures import round_picture, score_difference
+from stillscene.models._shared.training import TrainedModel, one_blas_thread, principal_directions
 from stillscene.models.selectivity import Selectivity, SelectivitySettings
-from stillscene.models.training import TrainedModel, one_blas_thread, principal_directions
 from stillscene.parameters import parameter
 
 _STEPS = np.iinfo(np.int16).max

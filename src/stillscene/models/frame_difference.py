@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillscene.compute import Buffer, Grid
+from stillscene.models._shared.pictures import score_difference
 from stillscene.models.base import Model, copy_fields
-from stillscene.models.pictures import score_difference
 from stillscene.parameters import Parameters, parameter
 
 

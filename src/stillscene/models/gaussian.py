@@ -6,8 +6,8 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, f32, maximum, sqrt, where
+from stillscene.models._shared.pictures import NEGLIGIBLE, blend, flushed, round_picture
 from stillscene.models.base import Model, to_score
-from stillscene.models.pictures import NEGLIGIBLE, blend, flushed, round_picture
 from stillscene.models.selectivity import Selectivity, SelectivitySettings
 from stillscene.parameters import parameter
 

@@ -2,8 +2,8 @@
 
 from stillscene.compute import Buffer, View, kernel
 from stillscene.compute.lanes import u16, where
+from stillscene.models._shared.window import Fraction, WindowModel, admitted
 from stillscene.models.sample_ring import Samples, sample, store
-from stillscene.models.window import Fraction, WindowModel, admitted
 
 
 class Mean(WindowModel):

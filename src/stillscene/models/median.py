@@ -13,8 +13,8 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import clip, maximum, minimum, u16
+from stillscene.models._shared.window import Fraction, WindowModel, WindowSettings, admitted
 from stillscene.models.sample_ring import Samples, middle_pair, replace, sample, store
-from stillscene.models.window import Fraction, WindowModel, WindowSettings, admitted
 
 
 class Parts(NamedTuple):

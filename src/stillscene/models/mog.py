@@ -22,8 +22,8 @@ from stillscene.compute.lanes import (
     u8,
     where,
 )
+from stillscene.models._shared.pictures import blend
 from stillscene.models.base import Model, to_score
-from stillscene.models.pictures import blend
 from stillscene.parameters import Parameters, parameter
 
 _MATCH_RATES = ("weight", "density", "constant")

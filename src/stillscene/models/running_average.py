@@ -6,8 +6,8 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import f32, where
+from stillscene.models._shared.pictures import blend, round_picture, score_difference
 from stillscene.models.base import Model
-from stillscene.models.pictures import blend, round_picture, score_difference
 from stillscene.models.selectivity import Selectivity, SelectivitySettings
 from stillscene.parameters import parameter
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import add_saturated, u8, where
-from stillscene.models.base import BACKGROUND, Stateful
+from stillscene.imaging.labels import BACKGROUND
+from stillscene.models.base import Stateful
 from stillscene.parameters import Parameters, parameter
 
 

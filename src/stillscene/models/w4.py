@@ -19,7 +19,8 @@ from stillscene.compute.lanes import (
     u16,
     where,
 )
-from stillscene.models.base import BACKGROUND, Model, to_score
+from stillscene.imaging.labels import BACKGROUND
+from stillscene.models.base import Model, to_score
 from stillscene.models.sample_ring import (
     MOST_SAMPLES,
     SampleRing,

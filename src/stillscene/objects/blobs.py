@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from stillscene.compute import Grid, View, host_loop, open_device, row_kernel
 from stillscene.compute.lanes import i32, lane_sum, where
-from stillscene.models.base import THRESHOLD
-from stillscene.models.runs import (
+from stillscene.imaging.components import (
     AREA,
     ROOT,
     START,
@@ -20,6 +19,7 @@ from stillscene.models.runs import (
     label,
     new_runs,
 )
+from stillscene.imaging.labels import THRESHOLD
 
 _SCORE, _NUMBER = TALLIES, AREA  # areas are summed again, with the other measurements
 _WORKSPACE = threading.local()

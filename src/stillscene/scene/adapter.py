@@ -4,9 +4,10 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, absdiff, clip, i16, maximum, minimum, u8, where
+from stillscene.imaging.cells import interpolate
+from stillscene.imaging.colour import from_opponent, relit, to_opponent
+from stillscene.models._shared.staged import HOLD, Scene, StagedModel, is_replaced
 from stillscene.models.base import Model
-from stillscene.models.colour import from_opponent, relit, to_opponent
-from stillscene.models.staged import HOLD, Scene, StagedModel, gain_here, is_replaced
 
 _REFRESH_PERIOD = 4  # frames between requests for the model's background
 _SAME = 12  # levels
@@ -68,7 +69,7 @@ def convert(frame: View, scene: Scene, compensate: bool, colours: View) -> None:
     last = len(frame) - 1
     luma, orange, green = frame[0], frame[last // 2], frame[last]
     if compensate:
-        gain = 1 / gain_here(scene.gains)
+        gain = 1 / interpolate(scene.gains)
         luma, orange, green = relit(luma, 0, gain), relit(orange, 1, gain), relit(green, 2, gain)
     store_colours(luma, orange, green, colours)
 
@@ -80,7 +81,7 @@ def unless_held(frame: View, still: View, c: int, held: Lanes, gain: Lanes) -> L
 
 @kernel
 def paint_out(frame: View, still: View, scene: Scene, colours: View) -> None:
-    held, gain, last = scene.lessons[0] == HOLD, gain_here(scene.gains), len(frame) - 1
+    held, gain, last = scene.lessons[0] == HOLD, interpolate(scene.gains), len(frame) - 1
     luma = unless_held(frame, still, 0, held, gain)
     orange = unless_held(frame, still, last // 2, held, gain)
     store_colours(luma, orange, unless_held(frame, still, last, held, gain), colours)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stillscene.compute import Grid
+from stillscene.imaging.cells import CELL
+from stillscene.models._shared.staged import HURRY, ORDERS, RESTART, SETTLE, SHAKING, STEADY, SURVEY
 from stillscene.models.base import Stateful
-from stillscene.models.staged import CELL, HURRY, ORDERS, RESTART, SETTLE, SHAKING, STEADY, SURVEY
 from stillscene.scene import news
 
 _SUDDEN_LIGHT = 0.15  # change of gain from one frame to the next

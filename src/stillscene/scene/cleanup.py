@@ -2,8 +2,8 @@
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, any_lane, average, minimum, u8, where
-from stillscene.models.base import FOREGROUND
-from stillscene.models.staged import HOLD
+from stillscene.imaging.labels import FOREGROUND
+from stillscene.models._shared.staged import HOLD
 from stillscene.scene.halos import is_halo, is_trail
 
 LOUDEST = 88  # scores are clipped here, so that one loud pixel cannot outvote its neighbours

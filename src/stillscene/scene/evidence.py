@@ -14,10 +14,11 @@ from stillscene.compute.lanes import (
     subtract_saturated,
     u8,
 )
-from stillscene.models.base import FOREGROUND
-from stillscene.models.colour import relit
-from stillscene.models.runs import TALLIES
-from stillscene.models.staged import HALVINGS, UNIT, Scene, gain_here, is_relit
+from stillscene.imaging.cells import differs_from_one, interpolate
+from stillscene.imaging.colour import relit
+from stillscene.imaging.components import TALLIES
+from stillscene.imaging.labels import FOREGROUND
+from stillscene.models._shared.staged import HALVINGS, UNIT, Scene
 
 OUTLINE, NEW_EDGE, OLD_EDGE, LOOKED_AT, NOVEL, RESTLESS, STRONG, EXPECTED, COLUMNS = range(
     TALLIES, TALLIES + 9
@@ -96,8 +97,8 @@ def is_novel(evidence: Evidence, dy: int, x: int, reach: int, slack: float) -> L
     beyond, halvings = u8(0), int(units[HALVINGS])
     last = len(frame) - 1
     pixel = (frame[0], frame[last // 2], frame[last])
-    if is_relit(gains):
-        gain = 1 / gain_here(gains)
+    if differs_from_one(gains):
+        gain = 1 / interpolate(gains)
         pixel = (relit(pixel[0], 0, gain), relit(pixel[1], 1, gain), relit(pixel[2], 2, gain))
     for c in range(len(frame)):
         low = high = still[c]

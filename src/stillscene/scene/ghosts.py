@@ -8,9 +8,9 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel, row_kernel
 from stillscene.compute.lanes import Lanes, absdiff, count_lanes, where
+from stillscene.imaging.components import AREA, ROOT, Runs, extent, foreground_runs, label, paint
+from stillscene.models._shared.staged import REPLACE, SETTLE, SURVEY, UNIT
 from stillscene.models.base import Stateful
-from stillscene.models.runs import AREA, ROOT, Runs, extent, foreground_runs, label, paint
-from stillscene.models.staged import REPLACE, SETTLE, SURVEY, UNIT
 from stillscene.scene.evidence import (
     NEW_EDGE,
     OLD_EDGE,

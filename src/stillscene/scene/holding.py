@@ -4,8 +4,8 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, any_lane, clip, f32, where
+from stillscene.models._shared.staged import HOLD, LEARN, REPLACE
 from stillscene.models.base import Stateful
-from stillscene.models.staged import HOLD, LEARN, REPLACE
 
 _AGEING_PERIOD = 16  # frames between a pixel's updates
 _FORGETTING = 4  # how much faster an uncovered pixel grows young

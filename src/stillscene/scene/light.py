@@ -3,18 +3,21 @@
 import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, row_kernel
-from stillscene.compute.lanes import TILE, Lanes, i32, lane_sum, maximum, where
-from stillscene.models.base import Stateful
-from stillscene.models.colour import level
-from stillscene.models.staged import CELL, FINENESS, HOLD
-from stillscene.scene.cells import (
+from stillscene.compute.lanes import Lanes, i32, lane_sum, maximum, where
+from stillscene.imaging.cells import (
+    CELL,
+    PAIR,
     ROW_STEP,
     cells_across,
     copy_cells,
-    fill_cells,
+    each_pair,
     new_cells,
-    tile_of,
+    pair_of,
+    reset_cells,
 )
+from stillscene.imaging.colour import level
+from stillscene.models._shared.staged import FINENESS, HOLD, RESTART
+from stillscene.models.base import Stateful
 from stillscene.scene.news import RELIT_CELLS, STEP, STEP_UNIT
 
 Sums = tuple[int, int, int, int]
@@ -36,7 +39,7 @@ class Light(Stateful):
 
     def __init__(self, grid: Grid, news: Buffer) -> None:
         self._grid = grid
-        self._rows, self._tiles = -(-grid.height // CELL), -(-grid.width // TILE)
+        self._rows = -(-grid.height // CELL)
         self.gains, self.previous = (
             new_cells(grid, np.float32, keep=False),
             new_cells(grid, np.float32),
@@ -48,7 +51,7 @@ class Light(Stateful):
 
     def restart(self, orders: Buffer) -> None:
         """Set the gains to 1 for the cameras that are starting again."""
-        self._grid.run(fill_cells, orders, self.previous, rows=range(self._rows + 2))
+        self._grid.run(reset_cells, orders, RESTART, self.previous, rows=range(self._rows + 2))
 
     def assume_unchanged(self) -> None:
         """Keep the gains as they were, without measuring."""
@@ -65,7 +68,7 @@ class Light(Stateful):
             lessons,
             *tables,
             self._steps,
-            rows=range(rows * self._tiles),
+            rows=each_pair(self._grid),
         )
         run(find_common_step, self.watched, self._steps, news, rows=range(1))
         run(trust_cells, units, news, *tables, rows=range(rows))
@@ -80,10 +83,10 @@ class Light(Stateful):
 def measure_cells(
     frame: View, still: View, lessons: View, previous: View, measured: View, steps: View
 ) -> None:
-    """Fit a gain to each of the two cells of one tile, from two of their rows."""
-    row, tile = tile_of(frame)
+    """Fit a gain to each of the two cells of one pair, from two of their rows."""
+    row, pair = pair_of(frame)
     left_cell = right_cell = (0, 0, 0, 0)
-    for x in range(tile * TILE, min((tile + 1) * TILE, frame.width), frame.step):
+    for x in range(pair * PAIR, min((pair + 1) * PAIR, frame.width), frame.step):
         count = cross = old_square = new_square = i32(0)
         for y in range(row * CELL + ROW_STEP // 2, (row + 1) * CELL, ROW_STEP):
             dy = y - frame.y
@@ -100,8 +103,8 @@ def measure_cells(
             add_sums(left_cell, sums, in_left),
             add_sums(right_cell, sums, ~in_left),
         )
-    fit_gain(left_cell, (row + 1, 2 * tile + 1), previous, measured, steps)
-    fit_gain(right_cell, (row + 1, 2 * tile + 2), previous, measured, steps)
+    fit_gain(left_cell, (row + 1, 2 * pair + 1), previous, measured, steps)
+    fit_gain(right_cell, (row + 1, 2 * pair + 2), previous, measured, steps)
 
 
 @helper

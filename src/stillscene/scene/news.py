@@ -2,7 +2,7 @@
 
 from stillscene.compute import View, row_kernel
 from stillscene.compute.lanes import absdiff, i32, lane_sum, maximum
-from stillscene.models.colour import level, neutral
+from stillscene.imaging.colour import level, neutral
 
 STEP, RELIT_CELLS, HINTED, SHAKEN, COVERED, UNMATCHED, COLOUR_SEEN, COLOUR_KNOWN, ENTRIES = range(9)
 """The light's change since the last frame; the cells whose light differs from the model's;

@@ -5,9 +5,9 @@ In grey video a shadow cannot be told from a dark object, so none is looked for.
 
 from stillscene.compute import View, kernel
 from stillscene.compute.lanes import any_lane, f32, maximum, u8, where
-from stillscene.models.base import SHADOW
-from stillscene.models.colour import chroma, gradients
-from stillscene.models.staged import FROM_BLACK, UNIT, Scene
+from stillscene.imaging.colour import chroma, gradients
+from stillscene.imaging.labels import SHADOW
+from stillscene.models._shared.staged import FROM_BLACK, UNIT, Scene
 from stillscene.scene.news import COLOUR_SEEN, COLOURFUL_SHARE, SAMPLED_ROWS
 
 _SHADED, _SMOOTH = 0x10, 0x01

@@ -18,8 +18,8 @@ from stillscene.compute.lanes import (
     u16,
     where,
 )
-from stillscene.models.colour import half_difference, level
-from stillscene.models.staged import HOLD, SHAKING, STEADY, UNIT, Scene
+from stillscene.imaging.colour import half_difference, level
+from stillscene.models._shared.staged import HOLD, SHAKING, STEADY, UNIT, Scene
 from stillscene.scene.news import HINTED, SAMPLED_ROWS, SHAKEN
 
 _DOWN, _ACROSS, _COST, _IS_SETTLED, _LEAD_DOWN, _LEAD_ACROSS, _ENTRIES = range(7)

@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import where
-from stillscene.models.base import FOREGROUND, Stateful, copy_fields, threshold_scores
-from stillscene.models.colour import relit
-from stillscene.models.runs import TALLIES, label, new_runs
-from stillscene.models.staged import HOLD, LEARN, Scene, StagedModel, gain_here
+from stillscene.imaging.cells import interpolate
+from stillscene.imaging.colour import relit
+from stillscene.imaging.components import TALLIES, label, new_runs
+from stillscene.imaging.labels import FOREGROUND
+from stillscene.models._shared.staged import HOLD, LEARN, Scene, StagedModel
+from stillscene.models.base import Stateful, copy_fields, threshold_scores
 from stillscene.scene import news, shake, verdicts
 from stillscene.scene.changes import Changes
 from stillscene.scene.cleanup import clean_up
@@ -195,6 +197,6 @@ def compose_mask(claims: View, shadows: View, mask: View) -> None:
 
 @kernel
 def relight(still: View, gains: View, out: View) -> None:
-    gain = gain_here(gains)
+    gain = interpolate(gains)
     for c in range(len(still)):
         out[c] = relit(still[c], c, gain)

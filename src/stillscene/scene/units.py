@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillscene.compute import Buffer, Grid
+from stillscene.models._shared.staged import FINENESS, FROM_BLACK, HALVINGS, UNIT
 from stillscene.models.base import Stateful
-from stillscene.models.staged import FINENESS, FROM_BLACK, HALVINGS, UNIT
 
 _COUNTS_PER_LEVEL = 256
 _LEVELS_PER_DEVIATION = 2.5

@@ -9,10 +9,20 @@ In a restless cell, a blob must be unlike all the background far around it.
 import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, row_kernel
-from stillscene.compute.lanes import TILE, any_lane, count_lanes
-from stillscene.models.base import THRESHOLD, Stateful
-from stillscene.models.staged import CELL, HOLD
-from stillscene.scene.cells import ROW_STEP, cells_across, fill_cells, new_cells, tile_of
+from stillscene.compute.lanes import any_lane, count_lanes
+from stillscene.imaging.cells import (
+    CELL,
+    PAIR,
+    ROW_STEP,
+    cells_across,
+    each_pair,
+    new_cells,
+    pair_of,
+    reset_cells,
+)
+from stillscene.imaging.labels import THRESHOLD
+from stillscene.models._shared.staged import HOLD, RESTART
+from stillscene.models.base import Stateful
 from stillscene.scene.evidence import Evidence, is_novel
 
 SWAY = 8  # pixels; an alarm counts if the background this near has the pixel's colour
@@ -33,21 +43,20 @@ class Unrest(Stateful):
 
     def restart(self, orders: Buffer) -> None:
         """Set the calm to 1 for the cameras that are starting again."""
-        self._grid.run(fill_cells, orders, self.calm, rows=range(self._rows))
+        self._grid.run(reset_cells, orders, RESTART, self.calm, rows=range(self._rows))
 
     def learn(self, evidence: Evidence, score: Buffer) -> None:
         """Take one frame's alarms."""
-        tiles = (self._rows - 2) * -(-self._grid.width // TILE)
-        self._grid.run(count_alarms, evidence, score, self._counts, rows=range(tiles))
+        self._grid.run(count_alarms, evidence, score, self._counts, rows=each_pair(self._grid))
         self._grid.run(adjust_calm, self._counts, self.calm, rows=range(self._rows))
 
 
 @row_kernel
 def count_alarms(evidence: Evidence, score: View, counts: View) -> None:
-    row, tile = tile_of(score)
+    row, pair = pair_of(score)
     left_alarms = left_pixels = alarms = pixels = 0
     for y in range(row * CELL + ROW_STEP // 2, (row + 1) * CELL, ROW_STEP):
-        for x in range(tile * TILE, min((tile + 1) * TILE, score.width), score.step):
+        for x in range(pair * PAIR, min((pair + 1) * PAIR, score.width), score.step):
             here = score.near(y - score.y, x)
             free = (evidence.scene.lessons.near(y - score.y, x)[0] != HOLD) & (here.x < score.width)
             alarm, in_left = free & (here[0] > THRESHOLD), (here.x & CELL) == 0
@@ -61,7 +70,7 @@ def count_alarms(evidence: Evidence, score: View, counts: View) -> None:
                 alarms + count_lanes(alarm),
                 left_alarms + count_lanes(alarm & in_left),
             )
-    row, left = row + 1, 2 * tile + 1
+    row, left = row + 1, 2 * pair + 1
     counts[row, left, _ALARMS], counts[row, left + 1, _ALARMS] = left_alarms, alarms - left_alarms
     counts[row, left, _PIXELS], counts[row, left + 1, _PIXELS] = left_pixels, pixels - left_pixels
 
@@ -72,7 +81,7 @@ def adjust_calm(counts: View, calm: View) -> None:
     row = min(max(calm.y, 1), rows)
     for target in range(cells_across(calm) + 2):
         column = min(max(target, 1), columns)
-        alarms, pixels = 0, TILE  # so that a few pixels cannot decide
+        alarms, pixels = 0, PAIR  # so that a few pixels cannot decide
         for r in range(max(row - 1, 1), min(row + 1, rows) + 1):
             for c in range(max(column - 1, 1), min(column + 1, columns) + 1):
                 alarms += counts[r, c, _ALARMS]

@@ -7,8 +7,8 @@ from stillscene.compute.lanes import (
     count_lanes,
     u8,
 )
-from stillscene.models.base import THRESHOLD, every_lane
-from stillscene.models.runs import (
+from stillscene.imaging.cells import interpolate
+from stillscene.imaging.components import (
     AREA,
     OUTSIDE,
     ROOT,
@@ -18,7 +18,9 @@ from stillscene.models.runs import (
     paint,
     row_runs,
 )
-from stillscene.models.staged import HOLD, gain_here
+from stillscene.imaging.labels import THRESHOLD
+from stillscene.models._shared.staged import HOLD
+from stillscene.models.base import every_lane
 from stillscene.scene.evidence import (
     EXPECTED,
     LOOKED_AT,
@@ -75,7 +77,7 @@ def was_near(previous: View, x: int) -> bool:
 @helper
 def novelty(evidence: Evidence, x: int) -> tuple[Lanes, Lanes]:
     """Tell which pixels are novel, and which lie in restless cells, where that takes more."""
-    restless = gain_here(evidence.calm.near(0, x)) < CALM
+    restless = interpolate(evidence.calm.near(0, x)) < CALM
     novel = asked = every_lane()
     for reach in (STIR, WIDE_STIR):
         if any_lane(asked):

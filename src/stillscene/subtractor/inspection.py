@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from stillscene.models.base import FOREGROUND, SHADOW
-from stillscene.models.colour import from_opponent
+from stillscene.imaging.colour import from_opponent
+from stillscene.imaging.labels import FOREGROUND, SHADOW
 from stillscene.models.joint_meanshift import JointMeanShift
 from stillscene.models.meanshift.explanation import Explanation
 from stillscene.models.meanshift.model import MeanShift

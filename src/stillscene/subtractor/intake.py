@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, any_lane, clip, f32, like, where
-from stillscene.models.base import BACKGROUND, Stateful
-from stillscene.models.colour import from_opponent, to_opponent
+from stillscene.imaging.colour import from_opponent, to_opponent
+from stillscene.imaging.labels import BACKGROUND
+from stillscene.models.base import Stateful
 from stillscene.subtractor.formats import FrameFormat, natural_range, value_step
 
 _LOW, _SCALE = range(2)

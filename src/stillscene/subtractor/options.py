@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from stillscene.imaging.morphology import MorphologySettings
 from stillscene.models import DEFAULT_METHOD, model_class
+from stillscene.models._shared.staged import StagedModel
 from stillscene.models.base import Method
-from stillscene.models.staged import StagedModel
 from stillscene.parameters import Parameters, declarations, parameter, unknown_name
-from stillscene.scene.morphology import MorphologySettings
 from stillscene.scene.settings import SceneSettings
 
 

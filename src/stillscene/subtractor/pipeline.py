@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import clip, f32, u8, where
+from stillscene.imaging.morphology import Morphology
 from stillscene.models.base import Model, Stateful
-from stillscene.scene.morphology import Morphology
 from stillscene.subtractor.formats import FrameFormat
 from stillscene.subtractor.intake import Intake
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillscene.compute import Buffer, Grid
+from stillscene.imaging.morphology import Morphology
+from stillscene.models._shared.staged import StagedModel
 from stillscene.models.base import Method, Model, copy_fields
-from stillscene.models.staged import StagedModel
 from stillscene.scene.adapter import Adapter
 from stillscene.scene.median import Median
-from stillscene.scene.morphology import Morphology
 from stillscene.scene.settings import SceneSettings
 from stillscene.scene.stages import Stages
 from stillscene.subtractor.formats import FrameFormat

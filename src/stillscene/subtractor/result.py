@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillscene.compute.device import on_host
-from stillscene.models.base import THRESHOLD
+from stillscene.imaging.labels import THRESHOLD
 from stillscene.objects.blobs import Blobs, find_blobs
 from stillscene.objects.tracking import Object, describe
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Literal
 
 from stillscene.evaluation.comparison.entries import REFINED, Entry
-from stillscene.evaluation.comparison.trials import FACTORS, Outcome
+from stillscene.evaluation.comparison.trials import FACTORS, Measurement
 from stillscene.evaluation.datasets import LabelledSequence
 from stillscene.evaluation.metrics import Counts, Metrics, Scores, mean
 
@@ -20,7 +20,7 @@ class Cell:
     """A row's result on one sequence: the threshold factor used, and an outcome or an error."""
 
     factor: float | None
-    outcome: Outcome | None
+    outcome: Measurement | None
     error: str
 
 
@@ -55,7 +55,7 @@ class Row:
         return sizes[len(sizes) // 2] if sizes else None
 
     @property
-    def _outcomes(self) -> list[Outcome]:
+    def _outcomes(self) -> list[Measurement]:
         return [cell.outcome for cell in self.cells.values() if cell.outcome]
 
 
@@ -75,7 +75,7 @@ class Results:
     entries: list[Entry]
     sequences: list[LabelledSequence]
     sweep: str
-    outcomes: dict[Key, Outcome] = field(default_factory=dict)
+    outcomes: dict[Key, Measurement] = field(default_factory=dict)
     errors: dict[Key, str] = field(default_factory=dict)
 
     def other_factors(self, entry: Entry) -> list[float]:

@@ -37,7 +37,7 @@ _EXAMPLE_CANDIDATES = 16
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Measurement:
     """What a trial gave.
 
     Attributes
@@ -83,17 +83,17 @@ class Trial:
         threshold = "" if self.factor == 1 else f", threshold x{self.factor:g}"
         return f"{self.entry.label} ({self.entry.variant}{threshold}) on {self.sequence}"
 
-    def load(self, folder: Path) -> Outcome | None:
+    def load(self, folder: Path) -> Measurement | None:
         """Return the outcome that was kept, unless the data, the code or a setting has changed."""
         with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
             kept = json.loads(self._file(folder).read_bytes())
             if kept.pop("identity") == self._identity():
                 kept["counts"] = Counts(**kept["counts"])
                 kept["from_scores"] = [Counts(**counts) for counts in kept["from_scores"]]
-                return Outcome(**kept)
+                return Measurement(**kept)
         return None
 
-    def keep(self, folder: Path, outcome: Outcome) -> None:
+    def keep(self, folder: Path, outcome: Measurement) -> None:
         """Write the outcome where `load` finds it."""
         self._file(folder).parent.mkdir(parents=True, exist_ok=True)
         kept = {"identity": self._identity(), **dataclasses.asdict(outcome)}
@@ -152,7 +152,7 @@ _latest: list[_Decoded] = []
 _warmed: set[tuple[Any, ...]] = set()
 
 
-def run_trial(trial: Trial, masks: Path | None) -> Outcome:
+def run_trial(trial: Trial, masks: Path | None) -> Measurement:
     """Run a trial, timing the detector alone. Write every mask into `masks`, if it is given."""
     sequence = trial.sequence
     if not _latest or _latest[0].identity != (sequence.key, sequence.fingerprint):
@@ -186,7 +186,7 @@ def run_trial(trial: Trial, masks: Path | None) -> Outcome:
             with atomic(masks / f"bin{number:06d}.png") as partial:
                 binary = (mask == labels.FOREGROUND) * np.uint8(255)
                 Image.fromarray(binary).save(partial, "PNG", compress_level=1)
-    return Outcome(
+    return Measurement(
         check_scored(counts, sequence),
         seconds,
         frames=len(sequence.numbers),

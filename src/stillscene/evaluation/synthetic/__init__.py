@@ -15,11 +15,12 @@ Examples
 from stillscene.evaluation.synthetic.effects import Cloud, Foliage, Infrared, Light, Shake
 from stillscene.evaluation.synthetic.movers import Mover
 from stillscene.evaluation.synthetic.presets import CHALLENGES, SCENES, named_scene
-from stillscene.evaluation.synthetic.scene import Layer, Scene, View
+from stillscene.evaluation.synthetic.scene import Canvas, Layer, Scene
 
 __all__ = [
     "CHALLENGES",
     "SCENES",
+    "Canvas",
     "Cloud",
     "Foliage",
     "Infrared",
@@ -28,6 +29,5 @@ __all__ = [
     "Mover",
     "Scene",
     "Shake",
-    "View",
     "named_scene",
 ]

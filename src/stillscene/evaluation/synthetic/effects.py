@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stillscene.evaluation.synthetic.backdrop import mottle
-from stillscene.evaluation.synthetic.scene import Depth, Layer, Painter, View
+from stillscene.evaluation.synthetic.scene import Canvas, Depth, Layer, Painter
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Foliage(Layer):
         target = (y + top) * width + x + left
         phase = mottle(rng, side, side, self.radius)[y, x]  # branches move out of step
 
-        def paint(view: View) -> None:
+        def paint(canvas: Canvas) -> None:
             source = y * side + x
-            if (time := view.time - self.start) > 0:
+            if (time := canvas.time - self.start) > 0:
                 gust = self.sway * (0.8 + 0.2 * math.sin(0.9 * time))
                 source += np.rint(gust * np.sin(phase + 4.3 * time)).astype(np.intp)
                 source += np.rint(0.4 * gust * np.sin(phase + 6.7 * time)).astype(np.intp) * side
             covered = solid.take(source, mode="clip")
-            view.picture.reshape(-1, 3)[target[covered]] = leaves.take(source[covered], axis=0)
+            canvas.picture.reshape(-1, 3)[target[covered]] = leaves.take(source[covered], axis=0)
 
         return paint
 
@@ -61,10 +61,10 @@ class Light(Layer):
     depth = Depth.LIGHT
 
     def painter(self, rng: np.random.Generator, height: int, width: int) -> Painter:
-        def paint(view: View) -> None:
-            if (time := view.time - self.start) >= 0:
+        def paint(canvas: Canvas) -> None:
+            if (time := canvas.time - self.start) >= 0:
                 done = time / self.duration if time < self.duration else 1
-                view.picture *= 1 + (self.gain - 1) * done
+                canvas.picture *= 1 + (self.gain - 1) * done
 
         return paint
 
@@ -86,11 +86,11 @@ class Cloud(Layer):
         across = x / width + 0.3 * y / height + 0.04 * mottle(rng, height, width, height / 2)
         first, last = float(across.min()) - 0.5, float(across.max()) + 0.5
 
-        def paint(view: View) -> None:
-            done = (view.time - self.start) / self.duration
+        def paint(canvas: Canvas) -> None:
+            done = (canvas.time - self.start) / self.duration
             if 0 < done < 1:
                 offset = np.clip(across - (first + done * (last - first)), -0.5, 0.5)
-                view.picture *= (1 - self.shade * np.cos(math.pi * offset) ** 2)[..., None]
+                canvas.picture *= (1 - self.shade * np.cos(math.pi * offset) ** 2)[..., None]
 
         return paint
 
@@ -107,9 +107,9 @@ class Infrared(Layer):
         lamp = 1 - 0.6 * ((x / width - 0.5) ** 2 + (y / height - 0.6) ** 2)
         response = np.array([0.35, 0.95, -0.45], np.float32)
 
-        def paint(view: View) -> None:
-            if view.time >= self.start:
-                view.picture[:] = ((view.picture @ response + 15) * lamp)[..., None]
+        def paint(canvas: Canvas) -> None:
+            if canvas.time >= self.start:
+                canvas.picture[:] = ((canvas.picture @ response + 15) * lamp)[..., None]
 
         return paint
 
@@ -130,17 +130,17 @@ class Shake(Layer):
     def painter(self, rng: np.random.Generator, height: int, width: int) -> Painter:
         shifts = rng.uniform(-self.pixels, self.pixels, (10_007, 2))
 
-        def paint(view: View) -> None:
-            if view.time < self.start:
+        def paint(canvas: Canvas) -> None:
+            if canvas.time < self.start:
                 return
-            for axis, shift in enumerate(shifts[round(view.time * 1000) % len(shifts)].tolist()):
-                index = np.arange(view.truth.shape[axis])
-                view.truth = view.truth.take(index + round(shift), axis, mode="clip")
+            for axis, shift in enumerate(shifts[round(canvas.time * 1000) % len(shifts)].tolist()):
+                index = np.arange(canvas.truth.shape[axis])
+                canvas.truth = canvas.truth.take(index + round(shift), axis, mode="clip")
                 whole = math.floor(shift) if self.fractional else round(shift)
-                moved = view.picture.take(index + whole, axis, mode="clip")
+                moved = canvas.picture.take(index + whole, axis, mode="clip")
                 if self.fractional:
-                    beyond = view.picture.take(index + whole + 1, axis, mode="clip")
+                    beyond = canvas.picture.take(index + whole + 1, axis, mode="clip")
                     moved += (shift - whole) * (beyond - moved)
-                view.picture = moved
+                canvas.picture = moved
 
         return paint

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from stillscene.evaluation import labels
 from stillscene.evaluation.synthetic.backdrop import Picture, mottle
 from stillscene.evaluation.synthetic.figures import FIGURES, POSES, Colour, draw_figure
-from stillscene.evaluation.synthetic.scene import Layer, Painter, View
+from stillscene.evaluation.synthetic.scene import Canvas, Layer, Painter
 from stillscene.parameters import unknown_name
 
 _Window = tuple[slice, slice]
@@ -82,42 +82,42 @@ class Mover(Layer):
             picture += self.texture * pattern[rows][:, columns, None]
             return picture, silhouette
 
-        def paint(view: View) -> None:
-            if not times[0] <= view.time <= times[-1]:
+        def paint(canvas: Canvas) -> None:
+            if not times[0] <= canvas.time <= times[-1]:
                 return
-            x, y = here = place(view.time)
+            x, y = here = place(canvas.time)
             label = labels.FOREGROUND
-            if self.parked and here == place(view.time - 1e-3):
+            if self.parked and here == place(canvas.time - 1e-3):
                 label = labels.BACKGROUND if here == (xs[0], ys[0]) else labels.UNKNOWN
-            factor = np.interp(view.time, *growth)
+            factor = np.interp(canvas.time, *growth)
             across, down = (max(round(side * factor), 1) for side in self.size)
             pose = round((x + y) / across * POSES / 1.5) % POSES if self.shape == "person" else 0
-            x += self.fidget * math.sin(2.9 * view.time) * math.cos(0.7 * view.time)
-            y += self.fidget * math.sin(1.7 * view.time) / 2
+            x += self.fidget * math.sin(2.9 * canvas.time) * math.cos(0.7 * canvas.time)
+            y += self.fidget * math.sin(1.7 * canvas.time) / 2
             left, top = math.floor(x - across / 2 + 0.5), math.floor(y - down / 2 + 0.5)
 
             picture, silhouette = sprite(across, down, pose)
             if self.shadow:
-                _cast_shadow(view, silhouette, left, top + down, self.shadow)
-            inside, part = _overlap(view.truth, silhouette, left, top)
-            np.copyto(view.picture[inside], picture[part], where=silhouette[part][..., None])
-            view.truth[inside][silhouette[part]] = label
+                _cast_shadow(canvas, silhouette, left, top + down, self.shadow)
+            inside, part = _overlap(canvas.truth, silhouette, left, top)
+            np.copyto(canvas.picture[inside], picture[part], where=silhouette[part][..., None])
+            canvas.truth[inside][silhouette[part]] = label
 
         return paint
 
 
 def _cast_shadow(
-    view: View, silhouette: NDArray[np.bool_], left: int, ground: int, shade: float
+    canvas: Canvas, silhouette: NDArray[np.bool_], left: int, ground: int, shade: float
 ) -> None:
     """Lay the silhouette on the ground, foreshortened and leaning to the right."""
     lying = silhouette[::-2]
     y, x = np.nonzero(lying)
     shadow = np.zeros((len(lying), lying.shape[1] + len(lying)), bool)
     shadow[y, x + y] = True
-    inside, part = _overlap(view.truth, shadow, left, ground - 1)
-    shaded = shadow[part] & (view.truth[inside] == labels.BACKGROUND)
-    view.picture[inside][shaded] *= 1 - shade
-    view.truth[inside][shaded] = labels.SHADOW
+    inside, part = _overlap(canvas.truth, shadow, left, ground - 1)
+    shaded = shadow[part] & (canvas.truth[inside] == labels.BACKGROUND)
+    canvas.picture[inside][shaded] *= 1 - shade
+    canvas.truth[inside][shaded] = labels.SHADOW
 
 
 def _overlap(frame: NDArray[Any], patch: NDArray[Any], x: int, y: int) -> tuple[_Window, _Window]:

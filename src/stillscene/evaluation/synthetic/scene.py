@@ -22,7 +22,7 @@ _NOISE_STRIDE = 100_003
 
 
 @dataclass
-class View:
+class Canvas:
     """One instant while it is being drawn: an RGB picture in 8-bit levels, and its labels."""
 
     time: float
@@ -30,7 +30,7 @@ class View:
     truth: Pixels
 
 
-Painter = Callable[[View], None]
+Painter = Callable[[Canvas], None]
 
 
 class Depth(IntEnum):
@@ -49,7 +49,7 @@ class Layer(ABC):
 
     @abstractmethod
     def painter(self, rng: np.random.Generator, height: int, width: int) -> Painter:
-        """Return a function that draws into a `View`, and depends on nothing but that view."""
+        """Return a function that draws into a `Canvas`, and depends on nothing but that canvas."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,14 +108,14 @@ class Scene:
 
     def levels(self, index: int) -> tuple[Picture, Pixels]:
         """As `render`, but in float32 before rounding and clipping, for making deeper frames."""
-        view = View(index / self.fps, self._backdrop.copy(), np.zeros(self._shape, np.uint8))
+        canvas = Canvas(index / self.fps, self._backdrop.copy(), np.zeros(self._shape, np.uint8))
         for paint in self._painters:
-            paint(view)
-        picture = view.picture @ LUMA if self.grey else view.picture
+            paint(canvas)
+        picture = canvas.picture @ LUMA if self.grey else canvas.picture
         if self.noise:
             start = index * _NOISE_STRIDE % _NOISE_WINDOWS
             picture += self._noise[start : start + picture.size].reshape(picture.shape)
-        return picture, view.truth
+        return picture, canvas.truth
 
     @property
     def _shape(self) -> tuple[int, int]:

@@ -10,8 +10,10 @@ from stillscene.compute.lanes import (
     minimum,
     where,
 )
+from stillscene.imaging.cells import interpolate
+from stillscene.imaging.colour import brightest, gradients, relit, steepness
+from stillscene.models._shared.staged import HALVINGS, HOLD, SURVEY, UNIT, Scene, is_replaced
 from stillscene.models.base import every_lane
-from stillscene.models.colour import brightest, gradients, relit, steepness
 from stillscene.models.joint_meanshift.modes import LEAST_WEIGHT, reach, shift_modes
 from stillscene.models.joint_meanshift.schedule import SWEEPS, is_due
 from stillscene.models.joint_meanshift.scoring import (
@@ -26,7 +28,6 @@ from stillscene.models.joint_meanshift.scoring import (
     match,
     stored_mode,
 )
-from stillscene.models.staged import HALVINGS, HOLD, SURVEY, UNIT, Scene, gain_here, is_replaced
 
 CORE_SHARE = 0.5  # of the luma tolerance
 COLOUR_CORE, CORE_NOISES = 4.5, 3.0  # levels, plus this many times the noise
@@ -114,7 +115,7 @@ def add_sample(frame: View, slot: int, haste: float, samples: View, fit: Fit, sc
     measure_noise(frame, ~held, haste, fit, scene)
     gain = f32(1)
     if any_lane(held):
-        gain = gain_here(scene.gains)
+        gain = interpolate(scene.gains)
     for f in range(samples.shape[1]):
         value = feature(frame, f)
         if any_lane(held):

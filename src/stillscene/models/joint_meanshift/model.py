@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from stillscene.compute import Buffer, Grid
+from stillscene.models._shared.staged import Scene, StagedModel
 from stillscene.models.joint_meanshift.fitting import refit, replace_pixels
 from stillscene.models.joint_meanshift.schedule import (
     FIRST_ROW,
@@ -15,7 +16,6 @@ from stillscene.models.joint_meanshift.schedule import (
     restart_schedule,
 )
 from stillscene.models.joint_meanshift.scoring import Fit, score_modes
-from stillscene.models.staged import Scene, StagedModel
 from stillscene.parameters import Parameters, parameter
 
 

@@ -13,13 +13,13 @@ from stillscene.compute.lanes import (
     where,
     widen,
 )
-from stillscene.models.colour import brightest
+from stillscene.imaging.colour import brightest
+from stillscene.models._shared.staged import UNIT
 from stillscene.models.joint_meanshift.scoring import (
     COLOUR,
     LUMA,
     Fit,
 )
-from stillscene.models.staged import UNIT
 
 LUMA_BANDWIDTH, COLOUR_BANDWIDTH = 8, 4  # levels
 BANDWIDTH_NOISES = 2.0  # and this many times the pixel's noise

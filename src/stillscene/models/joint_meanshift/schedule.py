@@ -5,7 +5,7 @@ no frame costs much more than another. Each camera has its own schedule, in a ta
 """
 
 from stillscene.compute import View, helper, row_kernel
-from stillscene.models.staged import HURRY, RESTART
+from stillscene.models._shared.staged import HURRY, RESTART
 
 SWEEPS, PHASE, PERIOD, FIRST_ROW = range(4)
 """Entries of the table. From `FIRST_ROW` on, each tells whether a row is due."""

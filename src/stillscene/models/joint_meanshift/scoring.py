@@ -20,9 +20,10 @@ from stillscene.compute.lanes import (
     u8,
     where,
 )
-from stillscene.models.base import THRESHOLD
-from stillscene.models.colour import brightest, chroma, from_opponent, gradients
-from stillscene.models.staged import FINENESS, UNIT, Scene, gain_here, is_relit
+from stillscene.imaging.cells import differs_from_one, interpolate
+from stillscene.imaging.colour import brightest, chroma, from_opponent, gradients
+from stillscene.imaging.labels import THRESHOLD
+from stillscene.models._shared.staged import FINENESS, UNIT, Scene
 
 LUMA, TEXTURE, COLOUR = range(3)
 
@@ -192,9 +193,9 @@ def match(frame: View, fit: Fit, scene: Scene) -> tuple[Lanes, Lanes, Lanes, Lan
     seen, mode = as_features(stored, in_colour), as_features(nearest_mode(stored, fit), in_colour)
     best = compare(seen, mode, fit, scene.units)
     unmatched = best[0] > MATCHED * MATCHED
-    if any_lane(unmatched) and is_relit(scene.gains):
+    if any_lane(unmatched) and differs_from_one(scene.gains):
         heaviest = as_features(stored_mode(fit.modes, 0), in_colour)
-        mode = under_gain(heaviest, gain_here(scene.gains), brightest(frame[0]))
+        mode = under_gain(heaviest, interpolate(scene.gains), brightest(frame[0]))
         found = compare(seen, mode, fit, scene.units)
         better = unmatched & (found[0] < best[0])
         best = (

@@ -2,8 +2,8 @@
 
 from stillscene.compute import View, kernel, row_kernel
 from stillscene.compute.lanes import clip, f32, i32, lane_sum, maximum, u8, where
-from stillscene.models.base import BACKGROUND, FOREGROUND, THRESHOLD
-from stillscene.models.runs import AREA, ROOT, TALLIES, Runs, extent, foreground_runs, paint
+from stillscene.imaging.components import AREA, ROOT, TALLIES, Runs, extent, foreground_runs, paint
+from stillscene.imaging.labels import BACKGROUND, FOREGROUND, THRESHOLD
 
 _DARK = 10  # levels added to each channel, so that the chromaticity of dark pixels is steady
 

@@ -8,10 +8,10 @@ import numpy as np
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.functions import exp, log
 from stillscene.compute.lanes import any_lane, clip, f32, minimum, sqrt, u8, where
+from stillscene.models._shared.training import TrainedModel
 from stillscene.models.base import to_score
-from stillscene.models.skda_mixture import Mixture, detect_modes, load, propagate_modes
-from stillscene.models.skda_modes import colour, height, mahalanobis
-from stillscene.models.training import TrainedModel
+from stillscene.models.skda.mixture import ModeTable, detect_modes, load, propagate_modes
+from stillscene.models.skda.modes import colour, height, mahalanobis
 from stillscene.parameters import Parameters, parameter
 
 
@@ -77,7 +77,7 @@ class Skda(TrainedModel):
         fields = channels + channels * (channels + 1) // 2
         self.heaviest = grid.state(np.float32, 1, fields)
         self.others = grid.state(np.float32, settings.max_modes - 1, fields)
-        self._mixture = Mixture(self.weights, self.heaviest, self.others)
+        self._mixture = ModeTable(self.weights, self.heaviest, self.others)
 
     def train(self) -> None:
         count, variance = self.settings.training_frames, self.settings.bandwidth**2
@@ -101,7 +101,7 @@ class Skda(TrainedModel):
 
 @kernel
 def score_modes(
-    frame: View, mixture: Mixture, least_weight: float, threshold: float, score: View
+    frame: View, mixture: ModeTable, least_weight: float, threshold: float, score: View
 ) -> None:
     nearest = f32(1e9)
     for k in range(len(mixture.weights)):
@@ -114,7 +114,7 @@ def score_modes(
 
 
 @kernel
-def score_density(frame: View, mixture: Mixture, most_surprise: float, score: View) -> None:
+def score_density(frame: View, mixture: ModeTable, most_surprise: float, score: View) -> None:
     density = f32(0)
     for k in range(len(mixture.weights)):
         mode = load(mixture, k)

@@ -5,15 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stillscene.compute import Buffer, Grid, View, helper
-from stillscene.compute.lanes import TILE, Lanes, clip, f32, u8
+from stillscene.compute import Buffer, Grid, helper
+from stillscene.compute.lanes import Lanes, u8
 from stillscene.models.base import Method
 
 LEARN, HOLD, REPLACE = 0, 1, 2
 """A pixel's lesson: learn the frame, keep the model, or start again from the frame."""
-
-CELL = TILE // 2
-"""The side, in pixels, of the cells in which light is measured."""
 
 UNIT, FINENESS, HALVINGS, FROM_BLACK = range(4)
 """Entries of `Scene.units`: the pixel counts in one level of tolerance; and a factor on every
@@ -69,30 +66,6 @@ class StagedModel(Method):
 
     def end_survey(self) -> None:
         """Note that the frames of a survey have been learnt, and the footage itself comes next."""
-
-
-@helper
-def is_relit(gains: View) -> bool:
-    """Tell whether `gain_here` may differ from 1 for the pixels in flight."""
-    row, column = (gains.y + CELL // 2) // CELL, gains.left // TILE * 2
-    relit = False
-    for k in range(4):
-        relit |= (gains[row, column + k] != 1) | (gains[row + 1, column + k] != 1)
-    return relit
-
-
-@helper
-def gain_here(gains: View) -> Lanes:
-    """Interpolate the gain between the centres of cells. The pixels must lie in one tile."""
-    row, column = (gains.y + CELL // 2) // CELL, gains.left // TILE * 2
-    down = (gains.y + CELL // 2) % CELL / CELL
-    across = f32(gains.x + (CELL // 2 - column * CELL)) * (1 / CELL)
-    gain, before = f32(0), 0.0
-    for k in range(4):
-        node = gains[row, column + k] + down * (gains[row + 1, column + k] - gains[row, column + k])
-        gain += clip(across - (k - 1), 0, 1) * (node - before)
-        before = node
-    return gain
 
 
 @helper

@@ -6,8 +6,8 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import maximum, minimum, u8, where
-from stillscene.models.base import BACKGROUND, FOREGROUND
-from stillscene.models.runs import new_runs, remove_small
+from stillscene.imaging.components import new_runs, remove_small
+from stillscene.imaging.labels import BACKGROUND, FOREGROUND
 from stillscene.parameters import Parameters, parameter
 
 

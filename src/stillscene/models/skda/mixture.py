@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 from stillscene.compute import View, helper, kernel
 from stillscene.compute.lanes import Lanes, any_lane, f32, i32, u8, where
-from stillscene.models.colour_algebra import diagonal, either, squared_distance
-from stillscene.models.skda_modes import (
+from stillscene.models.skda.algebra import diagonal, either, squared_distance
+from stillscene.models.skda.modes import (
     SAME_PEAK,
-    Mode,
+    Component,
     absorb,
     climb_samples,
     colour,
@@ -21,7 +21,7 @@ from stillscene.models.skda_modes import (
 _FAR = 1e9  # marks a peak that is unknown, or dealt with
 
 
-class Mixture(NamedTuple):
+class ModeTable(NamedTuple):
     """The weight of each slot, and its mean followed by its precision.
 
     Most frames touch only the first slot, and memory is faster when that lies apart.
@@ -33,15 +33,15 @@ class Mixture(NamedTuple):
 
 
 @helper
-def _read(v: View, k: int, weight: Lanes) -> Mode:
+def _read(v: View, k: int, weight: Lanes) -> Component:
     if v.shape[1] == 2:
-        return Mode(weight, (v[k, 0], f32(0), f32(0)), embedded(diagonal(v[k, 1]), 1))
+        return Component(weight, (v[k, 0], f32(0), f32(0)), embedded(diagonal(v[k, 1]), 1))
     precision = (v[k, 3], v[k, 4], v[k, 5], v[k, 6], v[k, 7], v[k, 8])
-    return Mode(weight, (v[k, 0], v[k, 1], v[k, 2]), precision)
+    return Component(weight, (v[k, 0], v[k, 1], v[k, 2]), precision)
 
 
 @helper
-def _write(v: View, k: int, mode: Mode) -> None:
+def _write(v: View, k: int, mode: Component) -> None:
     if v.shape[1] == 2:
         v[k, 0], v[k, 1] = mode.mean[0], mode.precision[0]
     else:
@@ -50,14 +50,14 @@ def _write(v: View, k: int, mode: Mode) -> None:
 
 
 @helper
-def load(mixture: Mixture, k: int) -> Mode:
+def load(mixture: ModeTable, k: int) -> Component:
     if k == 0:
         return _read(mixture.heaviest, 0, mixture.weights[0])
     return _read(mixture.others, k - 1, mixture.weights[k])
 
 
 @helper
-def _store(mixture: Mixture, k: int, mode: Mode) -> None:
+def _store(mixture: ModeTable, k: int, mode: Component) -> None:
     mixture.weights[k] = mode.weight
     if k == 0:
         _write(mixture.heaviest, 0, mode)
@@ -66,7 +66,7 @@ def _store(mixture: Mixture, k: int, mode: Mode) -> None:
 
 
 @helper
-def _insert(mixture: Mixture, mode: Mode) -> None:
+def _insert(mixture: ModeTable, mode: Component) -> None:
     """Put a mode in its place, pushing lighter ones down to the first free slot or off the end."""
     for k in range(len(mixture.weights)):
         heavier = mode.weight > mixture.weights[k]
@@ -79,7 +79,7 @@ def _insert(mixture: Mixture, mode: Mode) -> None:
 
 
 @helper
-def _remove(mixture: Mixture, slot: Lanes) -> None:
+def _remove(mixture: ModeTable, slot: Lanes) -> None:
     """Free a slot, and move the later modes up. A slot past the end frees nothing."""
     last = len(mixture.weights) - 1
     for k in range(last):
@@ -101,7 +101,7 @@ def _normalise(weights: View, least: float, used: int) -> None:
 
 
 @helper
-def _nearest(mixture: Mixture, mode: Mode, before: Lanes) -> tuple[Lanes, Mode]:
+def _nearest(mixture: ModeTable, mode: Component, before: Lanes) -> tuple[Lanes, Component]:
     """Return the slot and contents of the nearest mode among the slots up to `before`."""
     slot, nearest = i32(0), load(mixture, 0)
     least = squared_distance(nearest.mean, mode.mean)
@@ -118,7 +118,9 @@ def _nearest(mixture: Mixture, mode: Mode, before: Lanes) -> tuple[Lanes, Mode]:
 
 
 @helper
-def _merge_upwards(mixture: Mixture, mode: Mode, variance: float, channels: int) -> Mode:
+def _merge_upwards(
+    mixture: ModeTable, mode: Component, variance: float, channels: int
+) -> Component:
     """Merge a new mode with its nearest, then with ever heavier ones, and free their slots."""
     slots = len(mixture.weights)
     before, freed = where(mode.weight > 0, i32(slots), 0), i32(slots)
@@ -135,7 +137,7 @@ def _merge_upwards(mixture: Mixture, mode: Mode, variance: float, channels: int)
 
 
 @kernel
-def propagate_modes(frame: View, mixture: Mixture, rate: float, variance: float) -> None:
+def propagate_modes(frame: View, mixture: ModeTable, rate: float, variance: float) -> None:
     """Add a kernel at the pixel's value, and merge it into the modes that share its peak."""
     weights, channels, used = mixture.weights, len(frame), 0
     while used < len(weights) and any_lane(weights[used] > 0):
@@ -148,7 +150,7 @@ def propagate_modes(frame: View, mixture: Mixture, rate: float, variance: float)
 
     if any_lane(~absorbed):
         kernel = embedded(diagonal(f32(1 / variance)), channels)
-        mode = Mode(where(absorbed, f32(0), rate), colour(frame), kernel)
+        mode = Component(where(absorbed, f32(0), rate), colour(frame), kernel)
         _insert(mixture, _merge_upwards(mixture, mode, variance, channels))
         used = min(used + 1, len(weights))
     _normalise(weights, rate / 10, used)
@@ -156,7 +158,7 @@ def propagate_modes(frame: View, mixture: Mixture, rate: float, variance: float)
 
 @kernel
 def detect_modes(
-    samples: View, peaks: View, members: View, mixture: Mixture, variance: float
+    samples: View, peaks: View, members: View, mixture: ModeTable, variance: float
 ) -> None:
     """Climb from every sample, and make one mode of those that reach the same peak."""
     peak = (f32(_FAR), f32(0), f32(0))

@@ -5,7 +5,7 @@ import pytest
 from reference.blobs import cleaned, random_mask
 
 from stillscene.compute import Grid
-from stillscene.scene.morphology import Morphology
+from stillscene.imaging.morphology import Morphology
 
 
 def clean(masks, *settings):

@@ -6,13 +6,14 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import average, maximum, minimum, u8, where
-from stillscene.models import kde_density, kde_masks
-from stillscene.models.base import FOREGROUND, Model, copy_fields
-from stillscene.models.kde_density import GREATEST, LATEST, LEAST, Kernels, kernel_table
-from stillscene.models.runs import label, new_runs
+from stillscene.imaging.components import label, new_runs
+from stillscene.imaging.labels import FOREGROUND
+from stillscene.models._shared.training import fill_scores
+from stillscene.models.base import Model, copy_fields
+from stillscene.models.kde import density, masks
+from stillscene.models.kde.density import GREATEST, LATEST, LEAST, Kernels, kernel_table
 from stillscene.models.sample_ring import SampleRing, Samples, middle_pair, sample
 from stillscene.models.selectivity import Selectivity, SelectivitySettings
-from stillscene.models.training import fill_scores
 from stillscene.parameters import parameter
 
 
@@ -135,7 +136,7 @@ class Kde(Model):
 
     def score(self, frame: Buffer, score: Buffer) -> None:
         if self._chromaticity:
-            self.grid.run(kde_masks.to_chromaticity, frame, self._chromaticity)
+            self.grid.run(masks.to_chromaticity, frame, self._chromaticity)
         frame, short_scores = self._chromaticity or frame, self._short_scores
         self.grid.run(fill_scores, FOREGROUND if self.ready else 0, short_scores)
         self._lower(frame, self.short, short_scores, short_scores)
@@ -146,13 +147,13 @@ class Kde(Model):
 
     def decide(self, frame: Buffer, score: Buffer, mask: Buffer) -> None:
         frame, run = self._chromaticity or frame, self.grid.run
-        run(kde_masks.regrow, self._short_scores, score, mask)
+        run(masks.regrow, self._short_scores, score, mask)
         if self._runs:
             label(self.grid, mask, self._runs)
             values, summary = self.short.values, self.short.summary
-            run(kde_density.screen_neighbours, frame, summary, self._kernels, mask)
+            run(density.screen_neighbours, frame, summary, self._kernels, mask)
             self._restore_blobs(0, mask)  # spares the sums in blobs that are already sure to stay
-            run(kde_density.settle_neighbours, frame, values, summary, self._kernels, mask)
+            run(density.settle_neighbours, frame, values, summary, self._kernels, mask)
             self._restore_blobs(1, mask)
 
     def learn(self, frame: Buffer, mask: Buffer, seconds: float) -> None:
@@ -177,22 +178,22 @@ class Kde(Model):
         else:
             self.grid.run(copy_fields, self.previous, out)
         if self._chromaticity:
-            self.grid.run(kde_masks.from_chromaticity, out)
+            self.grid.run(masks.from_chromaticity, out)
 
     def _lower(self, frame: Buffer, window: _Window, before: Buffer, after: Buffer) -> None:
         """Pass on the scores, lowering those of the foreground that one model explains."""
         values, kernels = window.values, self._kernels
-        self.grid.run(kde_density.screen, frame, values, window.summary, kernels, before, after)
-        self.grid.run(kde_density.settle, frame, values, kernels, after)
+        self.grid.run(density.screen, frame, values, window.summary, kernels, before, after)
+        self.grid.run(density.settle, frame, values, kernels, after)
 
     def _restore_blobs(self, tally: int, mask: Buffer) -> None:
         share = self.settings.displaced_share
-        self.grid.run(kde_masks.count_unexplained, mask, self._runs, tally)
-        self.grid.run(kde_masks.restore_blobs, self._runs, tally, share, mask)
+        self.grid.run(masks.count_unexplained, mask, self._runs, tally)
+        self.grid.run(masks.restore_blobs, self._runs, tally, share, mask)
 
     def _refit(self, rows: range) -> None:
         run = self.grid.run
-        run(kde_density.fit_kernels, self.short.samples, self._changes, self._kernels, rows=rows)
+        run(density.fit_kernels, self.short.samples, self._changes, self._kernels, rows=rows)
         for window in filter(None, (self.short, self.long)):
             run(tighten_bounds, window.samples, window.summary, rows=rows)
 

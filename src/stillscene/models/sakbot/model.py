@@ -6,9 +6,9 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, absdiff, maximum, u8, u32, where
+from stillscene.models._shared.pictures import score_difference
 from stillscene.models.base import Model, copy_fields
-from stillscene.models.pictures import score_difference
-from stillscene.models.sakbot_blobs import BlobSettings, BlobSorter
+from stillscene.models.sakbot.blobs import BlobSettings, BlobSorter
 from stillscene.models.sample_ring import MOST_SAMPLES, SampleRing, Samples, sample, store
 from stillscene.models.selectivity import Selectivity, SelectivitySettings
 from stillscene.parameters import parameter

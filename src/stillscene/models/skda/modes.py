@@ -10,7 +10,7 @@ from typing import NamedTuple
 from stillscene.compute import View, helper
 from stillscene.compute.functions import exp, log
 from stillscene.compute.lanes import Lanes, any_lane, f32, maximum, minimum, sqrt, where
-from stillscene.models.colour_algebra import (
+from stillscene.models.skda.algebra import (
     Matrix,
     Vector,
     add_outer,
@@ -40,7 +40,7 @@ _CREEPING = 0.01**2  # a last step this long, in the same unit, shows one flat p
 _TINY = 1e-30
 
 
-class Mode(NamedTuple):
+class Component(NamedTuple):
     """A weighted Gaussian. Its precision is the inverse of its covariance."""
 
     weight: Lanes
@@ -69,9 +69,9 @@ def embedded(matrix: Matrix, channels: int) -> Matrix:
 
 
 @helper
-def either_mode(condition: Lanes, a: Mode, b: Mode) -> Mode:
+def either_mode(condition: Lanes, a: Component, b: Component) -> Component:
     """Like `where`, for modes."""
-    return Mode(
+    return Component(
         where(condition, a.weight, b.weight),
         either(condition, a.mean, b.mean),
         either_matrix(condition, a.precision, b.precision),
@@ -79,13 +79,13 @@ def either_mode(condition: Lanes, a: Mode, b: Mode) -> Mode:
 
 
 @helper
-def height(mode: Mode) -> Lanes:
+def height(mode: Component) -> Lanes:
     """Return a mode's density at its mean."""
     return mode.weight * sqrt(adjugate(mode.precision)[1])
 
 
 @helper
-def mahalanobis(mode: Mode, point: Vector) -> Lanes:
+def mahalanobis(mode: Component, point: Vector) -> Lanes:
     """Return the squared distance from a mode, in its standard deviations."""
     offset = minus(point, mode.mean)
     return dot(offset, transform(mode.precision, offset))
@@ -117,8 +117,8 @@ def fit_peak(curvature: Matrix, density: Lanes, moment: Matrix, channels: int) -
 
 @helper
 def absorb(
-    mode: Mode, value: Vector, weight: float, variance: float, channels: int
-) -> tuple[Lanes, Mode]:
+    mode: Component, value: Vector, weight: float, variance: float, channels: int
+) -> tuple[Lanes, Component]:
     """Merge a light kernel that lies under a mode, and tell whether it was such a kernel.
 
     This is `merge` with one Newton step for the climb, and the Hessian taken before that step.
@@ -138,11 +138,13 @@ def absorb(
     excess = kept * kept * determinant * reciprocal - 1
     series = power + excess * (power * (power - 1) / 2) * (1 + excess * ((power - 2) / 3))
     precision = scaled(1 + excess * series, curvature)  # (1 + excess) ** power, as in `fit_peak`
-    return is_under & (abs(excess) <= 0.2), Mode(total, peak, embedded(precision, channels))
+    return is_under & (abs(excess) <= 0.2), Component(total, peak, embedded(precision, channels))
 
 
 @helper
-def merge(a: Mode, b: Mode, wanted: Lanes, variance: float, channels: int) -> tuple[Lanes, Mode]:
+def merge(
+    a: Component, b: Component, wanted: Lanes, variance: float, channels: int
+) -> tuple[Lanes, Component]:
     """Tell whether two modes make a single peak, and return the mode that would replace them."""
     apart = minus(b.mean, a.mean)
     gap, pull = add_scaled(b.precision, f32(-1), a.precision), transform(b.precision, apart)
@@ -181,7 +183,7 @@ def merge(a: Mode, b: Mode, wanted: Lanes, variance: float, channels: int) -> tu
         share = mode.weight / weight
         moment = add_outer(add_scaled(moment, share, inverse(mode.precision)), share, offset)
     precision = fit_peak(scaled(1 / density, curvature), density / weight, moment, channels)
-    return single, Mode(weight, peak, precision)
+    return single, Component(weight, peak, precision)
 
 
 @helper
@@ -206,7 +208,7 @@ def climb_samples(samples: View, point: Vector, known_peak: Vector, variance: fl
 
 
 @helper
-def fit_samples(samples: View, members: View, peak: Vector, variance: float) -> Mode:
+def fit_samples(samples: View, members: View, peak: Vector, variance: float) -> Component:
     """Return the mode that replaces the samples whose `members` entry is not zero."""
     channels = samples.shape[1]
     count, total, centre = f32(0), f32(0), peak
@@ -227,4 +229,6 @@ def fit_samples(samples: View, members: View, peak: Vector, variance: float) -> 
     moment = add_scaled(diagonal(f32(variance)), share, moment)
     precision = fit_peak(curvature, total * share * variance ** (-channels / 2), moment, channels)
     weight = count / len(samples)
-    return either_mode(count > 1, Mode(weight, peak, precision), Mode(weight, centre, kernel))
+    return either_mode(
+        count > 1, Component(weight, peak, precision), Component(weight, centre, kernel)
+    )

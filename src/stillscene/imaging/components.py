@@ -19,7 +19,7 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, row_kernel
 from stillscene.compute.lanes import any_lane, leading_lanes, u8, where
-from stillscene.models.base import BACKGROUND, FOREGROUND
+from stillscene.imaging.labels import BACKGROUND, FOREGROUND
 
 START, ROOT, AREA, TALLIES = range(4)
 """Columns of the table. `AREA` holds at roots; columns from `TALLIES` on start at zero."""

@@ -27,7 +27,7 @@ from stillscene.compute.lanes import (
     u8,
     where,
 )
-from stillscene.models.base import BACKGROUND, FOREGROUND, THRESHOLD
+from stillscene.imaging.labels import BACKGROUND, FOREGROUND, THRESHOLD
 from stillscene.models.sample_ring import Samples, middle_pair, sample
 
 UNDECIDED = THRESHOLD + 1

@@ -20,9 +20,7 @@ from stillscene.compute.lanes import (
     u8,
     where,
 )
-from stillscene.models.base import BACKGROUND, FOREGROUND, SHADOW, THRESHOLD
-from stillscene.models.pictures import largest_difference
-from stillscene.models.runs import (
+from stillscene.imaging.components import (
     AREA,
     ROOT,
     TALLIES,
@@ -33,6 +31,8 @@ from stillscene.models.runs import (
     new_runs,
     paint,
 )
+from stillscene.imaging.labels import BACKGROUND, FOREGROUND, SHADOW, THRESHOLD
+from stillscene.models._shared.pictures import largest_difference
 from stillscene.parameters import Parameters, parameter
 
 _VOUCHES, _FLOW = range(2)  # a pixel's evidence: whether it vouches for its blob, and its speed
