@@ -58,24 +58,24 @@ def detect_one(
     report.fingerprint = planned or fingerprint_of(report.input, settings)
     began = time.monotonic()
 
-    def save_record() -> None:
+    def record() -> dict[str, object]:
         report.elapsed = time.monotonic() - began
-        folder.write_record(report.record())
+        return report.record()
 
     try:
         run = _Run(input, settings, continuity or Continuity(), report, progress or _silent)
         # Earlier results go only now that the input is known to be readable.
         folder.clear()
-        save_record()
-        run.save_into(folder, save_record)
+        folder.write_record(record())
+        run.save_into(folder, lambda: folder.write_record(record()))
     except BaseException as error:
         report.conclude(error)
         if not folder.holds_results:
             with contextlib.suppress(OSError):  # The first error says more.
                 folder.clear()
-                save_record()
+                folder.close(record())
         raise
-    save_record()
+    folder.close(record())
     return report
 
 
@@ -121,9 +121,9 @@ class _Run:
     def save_into(self, folder: ResultFolder, checkpoint: Callable[[], None]) -> None:
         """Examine the frames and write the results. Whatever happens, what was found is saved."""
         save, report = self.settings.output.save, self.report
-        destination = Destination(folder.path, self.scaling, self.fps, self.settings.threads)
+        destination = Destination(folder, self.scaling, self.fps, self.settings.threads)
         log = EventLog(
-            folder.path,
+            folder,
             table="events" in save,
             thumbnails="page" in save or "clips" in save,
             start_time=report.start_time,
@@ -154,12 +154,12 @@ class _Run:
         # Clips are worth their time after Ctrl-C, but not after a second one, or on a full disk.
         interrupted = len(errors) == 1 and isinstance(errors[0], KeyboardInterrupt)
         if "clips" in save and log.entries and (interrupted or not errors):
-            attempt(add_clips, log.entries, self.recording, self.settings, folder.path)
+            attempt(self._save_clips, log, folder)
         attempt(log.close)
         report.events = [entry.event for entry in log.entries]
         report.conclude(errors[0] if errors else None)
         if "page" in save:
-            attempt(save_page, folder.path, report.record(), log.entries, self.regions.zones)
+            attempt(save_page, folder, report.record(), log.entries, self.regions.zones)
         if errors:
             raise errors[0]
 
@@ -216,7 +216,12 @@ class _Run:
         if "background" in self.settings.output.save:
             save_background(destination, self.subtractor.background())
         if "model" in self.settings.output.save:
-            self.subtractor.save(destination.folder / "model.npz")
+            with destination.folder.adding("model.npz") as partial:
+                self.subtractor.save(partial)
+
+    def _save_clips(self, log: EventLog, folder: ResultFolder) -> None:
+        with folder.adding_all() as drafts:
+            add_clips(log.entries, self.recording, self.settings, drafts)
 
 
 def _silent(done: float, total: int | None) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from stillscene.io import Selection
-from stillscene.io.results.folder import FILES
+from stillscene.io.results.ownership import FILES
 from stillscene.jobs.clock import ClockSettings
 from stillscene.models import DEFAULT_METHOD, model_class
 from stillscene.objects.events import EventSettings

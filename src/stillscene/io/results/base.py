@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    from stillscene.io.results.folder import ResultFolder
     from stillscene.objects.scaling import Scaling
     from stillscene.objects.tracking import Object
 
@@ -40,7 +40,7 @@ class Destination:
     `fps` is the rate of the frames that are processed; `threads` is None for all cores.
     """
 
-    folder: Path
+    folder: ResultFolder
     scaling: Scaling
     fps: float
     threads: int | None = None

@@ -3,9 +3,9 @@
 import dataclasses
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from pathlib import Path
 
 from stillscene.io.results.files import LineFile, csv_lines, write_text
+from stillscene.io.results.folder import ResultFolder
 from stillscene.io.results.pictures import save_thumbnail
 from stillscene.objects.events import Event
 
@@ -52,7 +52,7 @@ class EventLog:
 
     def __init__(
         self,
-        folder: Path,
+        folder: ResultFolder,
         *,
         table: bool,
         thumbnails: bool,
@@ -63,7 +63,7 @@ class EventLog:
         self._folder, self._thumbnails, self._start_time = folder, thumbnails, start_time
         # Excel takes CSV for UTF-8 only after a byte-order mark, which some other readers dislike.
         self._header = ("" if "".join(zones).isascii() else "\ufeff") + csv_lines([COLUMNS])
-        self._table = LineFile(folder / "events.csv", self._header) if table else None
+        self._table = LineFile(folder.growing("events.csv"), self._header) if table else None
 
     def add(self, event: Event) -> None:
         """Save an event that has ended."""
@@ -73,7 +73,8 @@ class EventLog:
             self._table.append(csv_lines([self._row(entry)]))
         if self._thumbnails:
             name = f"thumbnails/{event.number:04d}.jpg"
-            save_thumbnail(self._folder / name, event.peak)
+            with self._folder.adding(name) as partial:
+                save_thumbnail(partial, event.peak)
             entry.thumbnail = name
 
     def close(self) -> None:
@@ -82,7 +83,7 @@ class EventLog:
         if self._table:
             self._table.close()
             rows = csv_lines(map(self._row, self.entries))
-            write_text(self._folder / "events.csv", self._header + rows)
+            write_text(self._folder.path / "events.csv", self._header + rows)
 
     def _row(self, entry: LoggedEvent) -> list[object]:
         event, clip = entry.event, entry.clip

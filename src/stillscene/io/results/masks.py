@@ -6,7 +6,6 @@ import zlib
 
 from PIL import Image
 
-from stillscene.atomic import atomic
 from stillscene.io.results.base import Destination, Findings, Writer
 
 
@@ -17,12 +16,11 @@ class MaskFolder(Writer):
 
     def __init__(self, destination: Destination) -> None:
         self._scaling = destination.scaling
-        self._folder = destination.folder / "masks"
-        self._folder.mkdir(exist_ok=True)
+        self._folder = destination.folder
 
     def write(self, findings: Findings) -> None:
         image = Image.fromarray(self._scaling.enlarge(findings.mask))
-        with atomic(self._folder / f"{findings.index:06d}.png") as partial:
+        with self._folder.adding(f"masks/{findings.index:06d}.png") as partial:
             image.save(partial, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
 
 
@@ -35,7 +33,7 @@ class MaskStack(Writer):
         import tifffile
 
         self._scaling = destination.scaling
-        self._path = destination.folder / "masks.tif"
+        self._path = destination.folder.growing("masks.tif")
         self._stack = tifffile.TiffWriter(self._path, bigtiff=True)
         self._pages = self._whole_size = 0
 

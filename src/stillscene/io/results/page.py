@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stillscene.io.results.events import LoggedEvent
-from stillscene.io.results.files import write_text
+from stillscene.io.results.folder import ResultFolder
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -19,7 +19,10 @@ _MOST_TICKS = 6
 
 
 def save_page(
-    folder: Path, record: Mapping[str, Any], entries: Sequence[LoggedEvent], zones: Sequence[str]
+    folder: ResultFolder,
+    record: Mapping[str, Any],
+    entries: Sequence[LoggedEvent],
+    zones: Sequence[str],
 ) -> None:
     """Write the page for a run, given the contents of its run.json. It needs no server."""
     spans = [record, *record["gaps"]]
@@ -46,7 +49,8 @@ def save_page(
         clock=_clock,
         wall_clock=wall_clock,
     )
-    write_text(folder / "index.html", page)
+    with folder.adding("index.html") as partial:
+        partial.write_bytes(page.encode(errors="replace"))
 
 
 @functools.cache

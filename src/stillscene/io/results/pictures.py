@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from stillscene.atomic import atomic
 from stillscene.io.results.base import Destination, Findings, Writer
 from stillscene.io.results.drawing import Display, annotate
 
@@ -19,12 +18,12 @@ def save_background(destination: Destination, background: NDArray[Any]) -> None:
     background = destination.scaling.enlarge(background)
     is_grey = background.ndim == 2
     exact = background.dtype == np.uint8 or (background.dtype == np.uint16 and is_grey)
-    with atomic(destination.folder / "background.png") as partial:
+    with destination.folder.adding("background.png") as partial:
         Image.fromarray(background if exact else Display()(background)).save(partial, "PNG")
     if not exact:
         import tifffile
 
-        with atomic(destination.folder / "background.tif") as partial:
+        with destination.folder.adding("background.tif") as partial:
             tifffile.imwrite(partial, background, photometric="minisblack" if is_grey else "rgb")
 
 
@@ -34,9 +33,7 @@ def save_thumbnail(path: Path, findings: Findings) -> None:
     annotate(picture, findings, small=True)
     image = Image.fromarray(picture)
     image.thumbnail(THUMBNAIL_SIZE, Image.Resampling.BOX)
-    path.parent.mkdir(exist_ok=True)
-    with atomic(path) as partial:
-        image.save(partial, "JPEG", quality=85)
+    image.save(path, "JPEG", quality=85)
 
 
 class HeatMap(Writer):
@@ -65,7 +62,7 @@ class HeatMap(Writer):
 
         folder, scaling = self._destination.folder, self._destination.scaling
         share = (self._edges.cumsum(axis=1)[:, :-1] / self._frames).astype(np.float32)
-        with atomic(folder / "heatmap.npy") as partial, partial.open("wb") as file:
+        with folder.adding("heatmap.npy") as partial, partial.open("wb") as file:
             np.save(file, scaling.enlarge(share))
 
         # A flickering lamp, or a place where something stood for long, must not drown the paths.
@@ -75,5 +72,5 @@ class HeatMap(Writer):
         grey = 0.6 * Display()(self._quietest.pixels).mean(axis=2, keepdims=True)
         opacity = np.minimum(3 * heat, 0.85)[..., None]
         picture = (grey + opacity * (colours - grey)).astype(np.uint8)
-        with atomic(folder / "heatmap.png") as partial:
+        with folder.adding("heatmap.png") as partial:
             Image.fromarray(scaling.enlarge(picture)).save(partial, "PNG")

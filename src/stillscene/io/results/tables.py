@@ -8,7 +8,6 @@ import tempfile
 import numpy as np
 from numpy.typing import NDArray
 
-from stillscene.atomic import atomic
 from stillscene.io.results.base import Destination, Findings, Writer
 from stillscene.io.results.files import LineFile
 from stillscene.objects.tracking import Object
@@ -22,7 +21,7 @@ class ObjectTable(Writer):
 
     def __init__(self, destination: Destination) -> None:
         self._scaling = destination.scaling
-        self._file = LineFile(destination.folder / self.name, self.header)
+        self._file = LineFile(destination.folder.growing(self.name), self.header)
 
     def write(self, findings: Findings) -> None:
         objects = map(self._scaling.to_source, findings.objects)
@@ -68,9 +67,9 @@ class CocoFile(Writer):
         self._annotation_count = self._image_count = 0
         self._whole = True
         self._files = contextlib.ExitStack()
-        partial = self._files.enter_context(atomic(destination.folder / "coco.json"))
+        partial = self._files.enter_context(destination.folder.adding("coco.json"))
         self._file = self._files.enter_context(partial.open("wb"))
-        spool = tempfile.TemporaryFile(dir=destination.folder)  # noqa: SIM115
+        spool = tempfile.TemporaryFile(dir=destination.folder.path)  # noqa: SIM115
         self._images = self._files.enter_context(spool)
         self._file.write(self._OPENING)
 

@@ -77,7 +77,7 @@ class Overlay(Writer):
         scaling = self._scaling = destination.scaling
         self._display = Display()
         self._video = VideoFile(
-            destination.folder / "overlay.mp4",
+            destination.folder.growing("overlay.mp4"),
             scaling.source_width,
             scaling.source_height,
             destination.fps,

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from stillscene.io.results.folder import RECORD
+from stillscene.io.results.record import RECORD
 from stillscene.jobs.archive.outcomes import TABLE
 
 _LONGEST = 200  # bytes; file systems allow 255

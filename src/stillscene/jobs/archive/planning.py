@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from stillscene.io import find_recordings
-from stillscene.io.results.folder import FILES, ResultFolder, read_record
+from stillscene.io.results.folder import ResultFolder, in_the_way
+from stillscene.io.results.ownership import FILES
+from stillscene.io.results.record import read_record
 from stillscene.jobs.archive.naming import name_folders
 from stillscene.jobs.archive.outcomes import COLUMNS, TABLE, Outcome
 from stillscene.jobs.archive.settings import ArchiveSettings
@@ -63,7 +65,7 @@ def plan(
     alone: bool,
 ) -> Plan:
     """Make the jobs, or refuse a run that would replace something unasked. Nothing is written."""
-    out = Path(out)
+    out, save = Path(out), settings.output.save
     if out.exists() and not out.is_dir():
         raise FileExistsError(f"{out} is a file; results need a folder.")
     for picture in settings.files:
@@ -82,15 +84,17 @@ def plan(
             inputs_under.setdefault(above, []).append(path)
     jobs: list[Job] = []
     for number, (path, folder) in enumerate(zip(paths, folders, strict=True)):
-        earlier = read_record(folder).get("input")
-        resumed = archive.resume and earlier and Path(earlier).resolve() == path.resolve()
-        overwrite = settings.output.overwrite or bool(resumed)
-        if folder.exists():
-            protected = [path, *inputs_under.get(folder.resolve(), ()), *settings.files]
-            ResultFolder(folder, settings.output.save, protected, overwrite=overwrite)
         # A continuous file's results depend on all before it, and on whether any follows.
         history = [jobs[-1].fingerprint if jobs else "", path == paths[-1]] * archive.continuous
         jobs.append(Job(number, path, folder, fingerprint_of(path, settings, *history)))
+        if os.path.lexists(folder) and not (archive.resume and jobs[-1].finished(save)):
+            if folder.is_symlink() and not alone:
+                raise in_the_way(folder)
+            earlier = read_record(folder).get("input")
+            resumed = archive.resume and earlier and Path(earlier).resolve() == path.resolve()
+            overwrite = settings.output.overwrite or bool(resumed)
+            protected = [path, *inputs_under.get(folder.resolve(), ()), *settings.files]
+            ResultFolder(folder, save, protected, overwrite=overwrite)
     return Plan(out, jobs, named, _with_absolute_paths(settings), archive, alone)
 
 
@@ -115,11 +119,13 @@ def _recordings(
 
 def _guard_table(out: Path, settings: Settings, archive: ArchiveSettings) -> None:
     table = out / TABLE
-    if not table.exists() or settings.output.overwrite:
+    if not os.path.lexists(table):
         return
-    if not table.read_text("utf-8-sig", errors="replace").startswith(",".join(COLUMNS[:2])):
+    is_file = table.is_file() and not table.is_symlink()
+    text = table.read_text("utf-8-sig", errors="replace") if is_file else ""
+    if not text.startswith(",".join(COLUMNS) + "\n"):
         raise FileExistsError(f"{table} is not a table of results. Choose another folder.")
-    if not archive.resume:
+    if not (archive.resume or settings.output.overwrite):
         raise FileExistsError(
             f"{out} already holds results. Go on with --resume (resume=True), replace them with "
             "--overwrite (overwrite=True), or choose another folder."
