@@ -16,8 +16,8 @@ from PIL import Image
 import stillscene
 from stillscene.io import InputError
 from stillscene.jobs.clock import ClockSettings
-from stillscene.jobs.detect import detect_one
-from stillscene.jobs.learning import Continuity
+from stillscene.jobs.recording.detect import detect_one
+from stillscene.jobs.recording.priming import Continuity
 from stillscene.jobs.settings import Settings
 
 CROSSING = {25 + step: box(step) for step in range(20)}

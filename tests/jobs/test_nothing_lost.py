@@ -17,7 +17,7 @@ from stillscene.io import InputError
 from stillscene.io.results.folder import ResultFolder
 from stillscene.io.results.tables import ObjectTable
 from stillscene.io.results.video import Overlay
-from stillscene.jobs.saving import Tally
+from stillscene.jobs.recording.saving import Tally
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from stillscene.cli.terminal import EXIT_STATUS, PARTIAL, Parser, progress, say,
 from stillscene.jobs.api import check_options, detect_with
 from stillscene.jobs.archive.outcomes import TABLE, ArchiveReport, Outcome
 from stillscene.jobs.archive.settings import ArchiveSettings
-from stillscene.jobs.report import Report
+from stillscene.jobs.recording.report import Report
 from stillscene.jobs.settings import GROUPS, NOT_OFFERED
 
 _MOST_ROWS = 40

@@ -7,8 +7,8 @@ from typing import Any
 from stillscene.io import is_recording
 from stillscene.jobs.archive.outcomes import ArchiveReport
 from stillscene.jobs.archive.settings import ArchiveSettings
-from stillscene.jobs.detect import Progress, detect_one
-from stillscene.jobs.report import Report
+from stillscene.jobs.recording.detect import Progress, detect_one
+from stillscene.jobs.recording.report import Report
 from stillscene.jobs.settings import Settings
 from stillscene.parameters import declarations
 

@@ -16,8 +16,8 @@ from stillscene.io.results.folder import ResultFolder, in_the_way
 from stillscene.io.results.ownership import checksum
 from stillscene.io.results.record import read_record, write_record
 from stillscene.io.results.video import VideoFile
-from stillscene.jobs.detect import Progress, detect_one
-from stillscene.jobs.report import Report
+from stillscene.jobs.recording.detect import Progress, detect_one
+from stillscene.jobs.recording.report import Report
 from stillscene.jobs.settings import Settings
 
 _SCENE_FILE, _PICTURE_FILE = "synthetic-scene.mp4", "picture.png"

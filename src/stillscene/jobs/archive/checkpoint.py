@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from stillscene.atomic import atomic
-from stillscene.jobs.learning import Continuity
+from stillscene.jobs.recording.priming import Continuity
 from stillscene.jobs.settings import Settings
 from stillscene.models import model_class
 from stillscene.subtractor import load
@@ -14,7 +14,7 @@ from stillscene.subtractor import load
 FOLDER = ".checkpoint"
 
 _PLAIN_DATA = {
-    "stillscene.jobs.learning.Continuity",
+    "stillscene.jobs.recording.priming.Continuity",
     "stillscene.objects.events.Event",
     "stillscene.objects.events.EventFinder",
 }

@@ -11,7 +11,7 @@ from stillscene.jobs.archive.planning import Job, Plan
 from stillscene.jobs.archive.pools import Pool, open_pool
 from stillscene.jobs.archive.run_directory import RunDirectory, open_run_directory
 from stillscene.jobs.archive.working import Task, failure
-from stillscene.jobs.detect import Progress
+from stillscene.jobs.recording.detect import Progress
 
 _GLANCE_SECONDS = 0.25
 _TABLE_SECONDS = 5.0

@@ -13,8 +13,8 @@ from stillscene.jobs.archive.checkpoint import load_checkpoint, save_checkpoint
 from stillscene.jobs.archive.outcomes import Outcome
 from stillscene.jobs.archive.planning import Job
 from stillscene.jobs.archive.run_directory import RunDirectory
-from stillscene.jobs.detect import detect_one
-from stillscene.jobs.learning import OPENING_FRAMES, Continuity
+from stillscene.jobs.recording.detect import detect_one
+from stillscene.jobs.recording.priming import OPENING_FRAMES, Continuity
 from stillscene.jobs.settings import Settings
 
 _POSTING_SECONDS = 0.25

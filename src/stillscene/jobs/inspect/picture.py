@@ -1,10 +1,8 @@
 """The picture that `inspect` saves: the frame's stages above, and one pixel's model below."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,11 +12,9 @@ from matplotlib.patches import Patch, Rectangle
 from numpy.typing import NDArray
 
 from stillscene.atomic import atomic
-from stillscene.jobs.inspect_pixel import draw_pixel
+from stillscene.jobs.inspect.findings import InspectedFrame
+from stillscene.jobs.inspect.pixel import draw_pixel
 from stillscene.subtractor.inspection import REASONS
-
-if TYPE_CHECKING:
-    from stillscene.jobs.inspect import Inspection
 
 _COLOURS = ("#56b4e9", "#a3e635", "#f0e442", "#ff9f1c", "#ff5c5c", "#e879f9", "#2dd4a7", "#b8b8b8")
 _REASON_COLOURS = dict(zip(REASONS, _COLOURS, strict=True))
@@ -29,7 +25,7 @@ _WIDTH, _PIXEL_HEIGHT = 16, 5.5  # inches
 _MOST_NAMED = 6
 
 
-def save_picture(found: Inspection, path: Path) -> None:
+def save_picture(found: InspectedFrame, path: Path) -> None:
     """Draw an inspection, in the format that the file's ending names."""
     shape = np.clip(found.scaling.height / found.scaling.width, 0.55, 1.4)
     height = 2 * (0.31 * _WIDTH * shape + 0.55)
@@ -48,7 +44,7 @@ def save_picture(found: Inspection, path: Path) -> None:
         figure.savefig(partial, format=path.suffix[1:])
 
 
-def _draw_stages(part: SubFigure, found: Inspection) -> None:
+def _draw_stages(part: SubFigure, found: InspectedFrame) -> None:
     panels, result = part.subplots(2, 3).ravel(), found.result
     frame, background = _for_display(found.frame.pixels, found.background)
     rejected = 0.45 * frame.mean(axis=-1, keepdims=True).repeat(3, axis=-1)
@@ -81,7 +77,7 @@ def _draw_stages(part: SubFigure, found: Inspection) -> None:
     legend.set_in_layout(False)
 
 
-def _show(axes: Axes, title: str, image: NDArray[Any], found: Inspection, **style: Any) -> Any:
+def _show(axes: Axes, title: str, image: NDArray[Any], found: InspectedFrame, **style: Any) -> Any:
     """Show an image on axes of source pixels, with what was not looked at hatched."""
     extent = (-0.5, found.scaling.source_width - 0.5, found.scaling.source_height - 0.5, -0.5)
     shown = axes.imshow(image, extent=extent, interpolation_stage="rgba", **style)
@@ -103,7 +99,7 @@ def _outline(axes: Axes, box: Any, colour: str) -> None:
     axes.add_patch(Rectangle(corner, box.width, box.height, fill=False, color=colour, lw=0.8))
 
 
-def _name_largest(axes: Axes, found: Inspection) -> None:
+def _name_largest(axes: Axes, found: InspectedFrame) -> None:
     """Label the largest rejected blobs, as far as the labels do not cover each other."""
     width, height = found.scaling.source_width, found.scaling.source_height
     named: list[tuple[int, int]] = []

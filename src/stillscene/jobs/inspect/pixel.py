@@ -1,9 +1,6 @@
 """The lower part of `inspect`'s picture: a pixel's history, and each channel's histogram."""
 
-from __future__ import annotations
-
 import itertools
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,9 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 
 from stillscene.imaging.labels import BACKGROUND, FOREGROUND, SHADOW
-
-if TYPE_CHECKING:
-    from stillscene.jobs.inspect import Pixel
+from stillscene.jobs.inspect.findings import Pixel
 
 LABELS = {BACKGROUND: "background", SHADOW: "shadow", FOREGROUND: "foreground"}
 

@@ -14,9 +14,9 @@ from stillscene.io.results.events import EventLog
 from stillscene.io.results.folder import ResultFolder
 from stillscene.io.results.page import save_page
 from stillscene.io.results.pictures import save_background
-from stillscene.jobs.clipping import add_clips
 from stillscene.jobs.fingerprint import fingerprint_of
-from stillscene.jobs.learning import (
+from stillscene.jobs.recording.clipping import add_clips
+from stillscene.jobs.recording.priming import (
     Continuity,
     nothing_intact,
     open_recording,
@@ -24,8 +24,8 @@ from stillscene.jobs.learning import (
     read_ahead,
     rereadable,
 )
-from stillscene.jobs.report import Report
-from stillscene.jobs.saving import WRITERS, EventWriter, Tally, writing
+from stillscene.jobs.recording.report import Report
+from stillscene.jobs.recording.saving import WRITERS, EventWriter, Tally, writing
 from stillscene.jobs.settings import Settings
 from stillscene.objects.events import EventFinder
 from stillscene.objects.regions import Regions

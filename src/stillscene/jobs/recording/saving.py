@@ -17,7 +17,7 @@ from stillscene.io.results.masks import MaskFolder, MaskStack
 from stillscene.io.results.pictures import HeatMap
 from stillscene.io.results.tables import CocoFile, MotTable, ObjectTable
 from stillscene.io.results.video import Overlay
-from stillscene.jobs.report import Report
+from stillscene.jobs.recording.report import Report
 from stillscene.objects.events import Event, EventFinder
 from stillscene.objects.regions import Regions
 from stillscene.objects.tracking import moving_runs

@@ -5,20 +5,21 @@ import os
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stillscene.io import Frame, InputError, Recording, read_image
-from stillscene.jobs.detect import Progress
-from stillscene.jobs.learning import open_recording, primed_subtractor, read_ahead
+from stillscene.jobs.inspect.findings import InspectedFrame, Pixel
+from stillscene.jobs.recording.detect import Progress
+from stillscene.jobs.recording.priming import open_recording, primed_subtractor, read_ahead
 from stillscene.jobs.settings import Settings
 from stillscene.objects.regions import Regions
 from stillscene.objects.scaling import Scaling
 from stillscene.parameters import Parameters, parameter
 from stillscene.subtractor import Result
-from stillscene.subtractor.inspection import PixelModel, Rejection, pixel_model, process_and_explain
+from stillscene.subtractor.inspection import Rejection, pixel_model, process_and_explain
 
 _HISTORY_FRAMES = 1500
 
@@ -35,56 +36,12 @@ class Question(Parameters):
     )
 
 
-class Pixel(NamedTuple):
-    """One pixel: its place in source pixels, its recent past, and its model before the frame.
-
-    `times`, `values` (frames, channels) and `labels` end with the inspected frame.
-    """
-
-    x: int
-    y: int
-    score: float
-    times: NDArray[np.float64]
-    values: NDArray[np.float64]
-    labels: NDArray[np.uint8]
-    model: PixelModel
-
-
-@dataclass(frozen=True)
-class Inspection:
-    """What `inspect` found. Images have the size at which frames were processed.
-
-    Attributes
-    ----------
-    input, method, frame
-        The recording, the method's name, and the frame with its index and time.
-    background
-        As it was when the frame came.
-    result
-        The frame's mask, score and objects, exactly as in `detect`.
-    rejected : list of Rejection
-        The blobs that are not in the mask, the largest first, in source pixels.
-    reasons
-        An image of those blobs: 0, or 1 + the reason's place in `subtractor.inspection.REASONS`.
-    regions, scaling
-        Where the detector looked, and how the images relate to the source.
-    pixel : Pixel or None
-    """
-
-    input: Path
-    method: str
-    frame: Frame
-    background: NDArray[Any]
-    result: Result
-    rejected: list[Rejection]
-    reasons: NDArray[np.uint8]
-    regions: Regions
-    scaling: Scaling
-    pixel: Pixel | None
+class Inspection(InspectedFrame):
+    """What `inspect` returns: the attributes of `InspectedFrame`, and a way to draw them."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Draw it all in one picture: PNG, JPEG, PDF or SVG, by the file's ending."""
-        from stillscene.jobs.inspect_picture import save_picture
+        from stillscene.jobs.inspect.picture import save_picture
 
         save_picture(self, Path(path))
 
