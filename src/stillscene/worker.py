@@ -28,7 +28,13 @@ class WorkerError(RuntimeError):
 
 
 class Worker:
-    """Runs one call at a time in a child process, which is started when needed. Close it."""
+    """Runs one call at a time in a child process, which is started when needed. Close it.
+
+    Parameters
+    ----------
+    threads
+        The most threads for linear algebra in that process.
+    """
 
     def __init__(self, threads: int) -> None:
         self._environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(threads))
@@ -42,11 +48,13 @@ class Worker:
         """Return ``function(*arguments)``, or raise `WorkerError`. Everything must pickle."""
         process = self._process = self._process or self._start()
         assert process.stdin and process.stdout
-        try:
-            pickle.dump((function, arguments), process.stdin)
+        request = pickle.dumps((function, arguments))
+        with suppress(OSError):  # A dead process gives EPIPE, or EINVAL on Windows.
+            process.stdin.write(request)
             process.stdin.flush()
+        try:
             succeeded, reply = pickle.load(process.stdout)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except (EOFError, pickle.UnpicklingError):
             status = process.wait()
             self.close()
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
@@ -58,7 +66,7 @@ class Worker:
     def close(self) -> None:
         """End the process."""
         self._process = None
-        with suppress(BrokenPipeError):
+        with suppress(OSError):  # from a request that a dead process has not read
             self._resources.close()
 
     def _start(self) -> "subprocess.Popen[bytes]":
