@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+import loky
 import numpy as np
 import psutil
 
@@ -134,7 +135,7 @@ def speed(once: Path, loops: int, rounds: int, dvr_scan: str | None, work: Path)
         programs["DVR-Scan, full size"] = lambda: measure(scan)
     costs = np.array([[run() for run in programs.values()] for _ in range(rounds)])
     ratios = costs[..., 0] / costs[:, :1, 0]
-    print(f"\n1080p H.264, {frames:,} frames, {psutil.cpu_count()} cores; medians of {rounds}\n")
+    print(f"\n1080p H.264, {frames:,} frames, {loky.cpu_count()} cores; medians of {rounds}\n")
     print("| Program | Seconds | Frames a second | CPU seconds | Peak MiB | Time against ours |")
     print("|---|---|---|---|---|---|")
     for name, medians, against in zip(programs, np.median(costs, axis=0), ratios.T, strict=True):

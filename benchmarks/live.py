@@ -19,6 +19,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import loky
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -113,7 +114,7 @@ def trial(url, count, flags):
 
 def main():
     flags = sys.argv[1:]
-    cores = len(os.sched_getaffinity(0))
+    cores = loky.cpu_count()
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
         given = flags and not flags[0].startswith("-")
         video = flags.pop(0) if given else synthetic_video(Path(folder, "scene.mp4"))

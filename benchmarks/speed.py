@@ -25,6 +25,7 @@ import platform
 from pathlib import Path
 
 import cv2
+import loky
 from llvmlite.binding import get_host_cpu_name
 from timing import gpu, ratios, sizes, startup
 
@@ -74,7 +75,7 @@ def main():
     processor = os.environ.get("NUMBA_CPU_NAME") or get_host_cpu_name()
     print(
         f"stillscene {stillscene.__version__}, OpenCV {cv2.__version__}, "
-        f"Python {platform.python_version()}, {os.cpu_count()} cores, compiled for {processor}. "
+        f"Python {platform.python_version()}, {loky.cpu_count()} cores, compiled for {processor}. "
         f"{'CPU' if settings.cpu_time else 'Wall-clock'} time."
     )
     for part in settings.parts:

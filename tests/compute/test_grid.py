@@ -94,7 +94,7 @@ def test_frames_are_read_in_any_layout_and_never_past_their_buffer(view, channel
             np.testing.assert_array_equal(planes.get(), frames[..., :3])
 
 
-def test_a_rule_runs_only_on_the_rows_asked_for():
+def test_a_kernel_runs_only_on_the_rows_asked_for():
     grid = Grid(7, 40, cameras=2)
     image = grid.image(np.uint8)
     for amount, rows in (1, range(1, 7, 3)), (2, range(2)), (4, range(0)):

@@ -63,19 +63,19 @@ def reduce_tile(image, out):
     out[image.y, 2], out[image.y, 3] = leading_lanes(value > 20), lane_sum(i32(value) - 200)
 
 
-def compiled(rule, a, b, results):
+def compiled(function, a, b, results):
     grid = Grid(1, len(a))
     pair, out = grid.state(a.dtype, 2), grid.state(a.dtype, results)
     pair.set(np.column_stack([a, b]))
-    grid.run(rule, pair, out)
+    grid.run(function, pair, out)
     return out.get()[0, 0].T
 
 
-def interpreted(rule, a, b, results):
+def interpreted(function, a, b, results):
     out = np.zeros((len(a), results), a.dtype)
     with np.errstate(all="ignore"):
         for pair, row in zip(zip(a, b, strict=True), out, strict=True):
-            rule(pair, row)
+            function(pair, row)
     return out.T
 
 

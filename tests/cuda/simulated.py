@@ -1,6 +1,9 @@
 """Checks for Numba's simulator, which must be chosen before Numba is imported: run as a script."""
 
+import contextlib
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from unittest import mock
 
@@ -65,11 +68,11 @@ def check_a_model_too_large_for_the_card():
 class OnGpu:
     """Stands for a CuPy array. The simulator's device memory is the host's."""
 
-    def __init__(self, array):
-        self.array = array
+    def __init__(self, array, gpu=0):
+        self.array, self.gpu = array, gpu
 
     def __dlpack_device__(self):
-        return 2, 0
+        return 2, self.gpu
 
     def __getitem__(self, index):
         return OnGpu(self.array[index])
@@ -83,8 +86,7 @@ def check_frames_on_the_device_give_masks_there():
     frames, region = clip(1, height=16, width=4, busy=1)[:, ::-1], np.arange(16 * 4) >= 48
     options = {"method": "frame-difference", "region": region.reshape(16, 4), "track": True}
     cpu, gpu = Subtractor(**options), Subtractor(**options, device="cuda")
-    view, card = backend.view_in_place, mock.Mock(**{"get_memory_info.return_value.free": 2**30})
-    card.device.id = -1  # as DLPack views number the host
+    view = backend.view_in_place
 
     def copy(span, owner):
         data = np.asarray(SimpleNamespace(__array_interface__=span)).copy()
@@ -92,7 +94,6 @@ def check_frames_on_the_device_give_masks_there():
 
     with (
         mock.patch.object(backend, "view_in_place", lambda frame, _: view(frame.array, -1)),
-        mock.patch.object(backend.cuda, "current_context", return_value=card),
         mock.patch.object(backend.cuda, "from_cuda_array_interface", copy, create=True),
     ):
         np.testing.assert_array_equal(backend.copy_to_host(OnGpu(frames)), frames)
@@ -102,10 +103,52 @@ def check_frames_on_the_device_give_masks_there():
         assert gpu.process(OnGpu(frames[1]), learn=False).objects == expected.objects != []
         np.testing.assert_array_equal(gpu.apply(OnGpu(frames[1])).array, expected.mask)
 
-        card.device.id, before = 1, pickle.dumps(gpu)
-        with pytest.raises(ValueError, match="the model is on GPU 1"):
-            gpu.apply(OnGpu(frames[1]))
+        before = pickle.dumps(gpu)
+        with pytest.raises(ValueError, match="on GPU 1, but the model is on GPU 0"):
+            gpu.apply(OnGpu(frames[1], gpu=1))
         assert pickle.dumps(gpu) == before
+
+
+class TwoGpus(threading.local):
+    """Stands for `cuda.gpus`. As in CUDA, every thread starts on the first GPU."""
+
+    current = SimpleNamespace(id=0)
+
+    @contextlib.contextmanager
+    def __getitem__(self, number):
+        before, self.current = self.current, SimpleNamespace(id=number)
+        yield
+        self.current = before
+
+
+def check_a_model_keeps_its_gpu_in_another_thread():
+    gpus, used, frames = TwoGpus(), set(), clip(2, busy=0)
+
+    def spy_on(owner, name):
+        function = getattr(owner, name)
+
+        def spy(*arguments, **options):
+            used.add((name, gpus.current.id))
+            return function(*arguments, **options)
+
+        return mock.patch.object(owner, name, spy)
+
+    def work():
+        subtractor.prime(frames[:1])
+        subtractor.apply(frames[1])
+        return gpus.current.id
+
+    array = type(backend.cuda.device_array(1))
+    calls = dict.fromkeys(["to_device", "device_array", "pinned_array"], backend.cuda)
+    calls |= dict.fromkeys(["current_context", "synchronize"], backend.cuda)
+    calls |= {"copy_to_device": array, "copy_to_host": array, "_launcher": backend}
+    with mock.patch.object(backend.cuda, "gpus", gpus), contextlib.ExitStack() as stack:
+        with gpus[1]:
+            subtractor = Subtractor("frame-difference", device="cuda")
+        for name, owner in calls.items():
+            stack.enter_context(spy_on(owner, name))
+        assert stack.enter_context(ThreadPoolExecutor(1)).submit(work).result() == 0
+    assert used == {(name, 1) for name in calls}
 
 
 if __name__ == "__main__":
@@ -113,3 +156,4 @@ if __name__ == "__main__":
     check_frames_and_downloads_do_not_share_memory()
     check_a_model_too_large_for_the_card()
     check_frames_on_the_device_give_masks_there()
+    check_a_model_keeps_its_gpu_in_another_thread()

@@ -1,19 +1,24 @@
 """Starting CUDA, its memory and its launches, as far as that needs no GPU."""
 
 import os
+import pkgutil
 import subprocess
 import sys
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
-from small_scene import frames
+from small_scene import frames, masks_of
 
 from stillscene import Subtractor
 from stillscene.cli import main
+from stillscene.compute import DeviceError
+from stillscene.compute.cpu import Cpu
+from stillscene.models import DEFAULT_METHOD
 
 needs_extra = pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs the extra cuda")
 
@@ -42,6 +47,60 @@ def test_without_the_extra_the_command_fails_in_one_line(command, monkeypatch, c
     assert main(command) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "pip install 'stillscene[cuda]'" in line
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """Give numba-cuda, made to find a GPU with a current driver. Nothing can run on it."""
+    from numba import cuda
+
+    monkeypatch.setattr(cuda, "is_available", lambda: True)
+    monkeypatch.setattr(cuda.driver, "get_version", cuda.runtime.get_version)
+    monkeypatch.setattr(cuda, "gpus", mock.MagicMock())
+    card = mock.Mock(**{"get_memory_info.return_value.free": 2**30})
+    monkeypatch.setattr(cuda, "current_context", lambda: card)
+    return cuda
+
+
+@needs_extra
+@pytest.mark.parametrize("call", ["current_context", "to_device"])
+@pytest.mark.parametrize(
+    ("kind", "arguments"),
+    [
+        ("numba.cuda.cudadrv.driver:CudaAPIError", (2, "out of\nmemory")),
+        ("numba.cuda.cudadrv.error:NvvmError", ("out of", "memory")),
+        ("cuda.core._utils.cuda_utils:CUDAError", ("out of\nmemory",)),
+    ],
+)
+def test_an_error_of_cuda_takes_one_line(gpu, command, monkeypatch, capsys, call, kind, arguments):
+    monkeypatch.setattr(gpu, call, mock.Mock(side_effect=pkgutil.resolve_name(kind)(*arguments)))
+    with pytest.raises(DeviceError, match=r"^CUDA failed: .*out of memory$"):
+        Subtractor(device="cuda").apply(frames(1)[0])
+    assert main(command) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "out of memory" in line
+
+
+@needs_extra
+def test_a_driver_older_than_the_packages_is_named(gpu, monkeypatch):
+    monkeypatch.setattr(gpu.driver, "get_version", lambda: (12, 8))
+    monkeypatch.setattr(gpu.runtime, "get_version", lambda: (13, 0))
+    with pytest.raises(DeviceError, match=r"driver is older .* 'stillscene\[cuda12\]'"):
+        Subtractor(device="cuda")
+
+
+@needs_extra
+@pytest.mark.parametrize("method", [DEFAULT_METHOD, "frame-difference"])
+def test_no_more_frames_wait_for_a_launch_than_the_size_check_counts(method, monkeypatch):
+    from stillscene.compute.cuda import Cuda
+
+    calls, borrow, execute = [], Cpu.borrow, Cpu.execute
+    monkeypatch.setattr(Cpu, "borrow", lambda *given: calls.append("x") or borrow(*given))
+    monkeypatch.setattr(Cpu, "execute", lambda *given: calls.append(" ") or execute(*given))
+    subtractor = Subtractor(method)
+    subtractor.prime(frames(5))
+    masks_of(subtractor, frames(3))
+    assert 1 <= max(map(len, "".join(calls).split())) <= Cuda.staged_frames
 
 
 def test_running_on_the_cpu_never_imports_cuda():
@@ -90,6 +149,6 @@ def test_a_small_launch_covers_its_rows_and_gives_no_warning(monkeypatch):
 
 @needs_extra
 def test_shake_memory_and_frames_on_the_device_in_the_simulator():
-    here = Path(__file__).parent
-    run = python(here / "simulated.py", NUMBA_ENABLE_CUDASIM="1", PYTHONPATH=str(here.parent))
+    here, path = Path(__file__).parent, os.pathsep.join(sys.path)
+    run = python(here / "simulated.py", NUMBA_ENABLE_CUDASIM="1", PYTHONPATH=path)
     assert run.returncode == 0, run.stderr

@@ -1,6 +1,8 @@
 """Many recordings in real worker processes, local and Dask's, some of which are killed."""
 
 import contextlib
+import errno
+import io
 import os
 import signal
 import subprocess
@@ -8,8 +10,10 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from unittest import mock
 
 import crossing
+import loky
 import numba
 import psutil
 import pytest
@@ -18,10 +22,12 @@ from filelock import FileLock, Timeout
 from PIL import Image
 
 import stillscene
+from stillscene.compute.disk_cache import has_cache_folder
 from stillscene.jobs.archive import pools
 from stillscene.jobs.archive.compiling import CompilerQueue
 from stillscene.jobs.archive.settings import ArchiveSettings
 from stillscene.jobs.settings import Settings
+from stillscene.worker import Worker, WorkerError
 
 OPTIONS = {"fps": 20, "save": "objects,events,mot", "include": "region.png"}
 FATAL = {"method": "troublesome:Fatal", **OPTIONS}
@@ -31,7 +37,7 @@ FATAL = {"method": "troublesome:Fatal", **OPTIONS}
 def expected(tmp_path, monkeypatch):
     """Make three recordings, of which b has a black frame after its opening; give their results."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
     Path("night").mkdir()
     Image.new("L", (crossing.WIDTH, crossing.HEIGHT), 255).save("region.png")
     frames = crossing.frames(120)
@@ -114,22 +120,58 @@ def test_a_dask_worker_killed_in_mid_file_loses_nothing(expected, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("files", "jobs", "threads", "gigabytes", "shares"),
+    ("files", "jobs", "threads", "gigabytes", "limit", "shares"),
     [
-        (99, None, None, 64, (8, 1)),
-        (2, None, None, 64, (2, 4)),
-        (99, 3, None, 64, (3, 2)),
-        (99, None, 4, 64, (2, 4)),
-        (99, None, None, 8, (4, 2)),
+        (99, None, None, 64, 64, (8, 1)),
+        (2, None, None, 64, 64, (2, 4)),
+        (99, 3, None, 64, 64, (3, 2)),
+        (99, None, 4, 64, 64, (2, 4)),
+        (99, None, None, 8, 64, (4, 2)),
+        (99, None, None, 64, 4, (2, 4)),
     ],
 )
-def test_eight_cores_are_shared_out(monkeypatch, files, jobs, threads, gigabytes, shares):
+def test_eight_cores_are_shared_out(monkeypatch, files, jobs, threads, gigabytes, limit, shares):
     memory = psutil.virtual_memory()._replace(available=gigabytes * 2**30)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(8), raising=False)
+    monkeypatch.setattr(loky, "cpu_count", lambda: 8)
+    monkeypatch.setattr(pools, "memory_limit", lambda: limit * 2**30)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
     monkeypatch.setattr(pools, "_processes", lambda *given: given)
     settings = Settings.from_options(threads=threads)
     assert pools.open_pool(files, settings, ArchiveSettings(jobs=jobs)) == shares
+
+
+@pytest.mark.parametrize("code", [errno.EPIPE, errno.EINVAL], ids=["POSIX", "Windows"])
+def test_a_worker_that_died_while_idle_is_reported_and_replaced(code):
+    class DeadPipe(io.RawIOBase):
+        def writable(self):
+            return True
+
+        def write(self, data):
+            raise OSError(code, os.strerror(code))
+
+    with contextlib.closing(Worker(1)) as worker:
+        os.kill(worker.call(os.getpid), signal.SIGKILL)
+        worker._process.stdin.close()
+        worker._process.stdin = io.BufferedWriter(DeadPipe())
+        with pytest.raises(WorkerError, match="The process ended: Killed"):
+            worker.call(abs, -1)
+        assert worker.call(abs, -1) == 1
+
+
+@mock.patch.dict(os.environ, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")  # which finds none
+def test_the_lack_of_a_cache_folder_is_not_repeated_by_each_worker(monkeypatch, caplog, capfd):
+    monkeypatch.setattr("numba.config.CACHE_LOCATOR_CLASSES", "IPythonCacheLocator")
+    with pools._processes(2, 1), contextlib.closing(Worker(1)) as worker:
+        assert not worker.call(has_cache_folder)
+    assert len(caplog.messages) == 1
+    assert capfd.readouterr().err == ""
+
+
+def test_without_a_cache_folder_nobody_waits_to_compile(tmp_path, monkeypatch):
+    monkeypatch.setattr("stillscene.jobs.archive.compiling.has_cache_folder", lambda: False)
+    with CompilerQueue(tmp_path / "turn").joined():
+        assert numba.njit(lambda: 1)() == 1
+        assert FileLock(tmp_path / "turn").acquire(blocking=False)
 
 
 def test_compiling_waits_for_its_turn_and_keeps_it(tmp_path):

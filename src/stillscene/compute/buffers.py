@@ -1,4 +1,4 @@
-"""Arrays on a device, laid out for rules and read or written in plain order."""
+"""Arrays on a device, laid out for kernels and read or written in plain order."""
 
 import math
 import struct
@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stillscene.compute.device import Borrowed, Device, Memory
+from stillscene.compute.base import Allocation, Borrowed, Device
 from stillscene.compute.lanes import TILE
 from stillscene.compute.layout import MARGIN, Kind, tiles_across
 
 
 class Operand:
-    """Something that a rule receives as a `View`."""
+    """Something that a kernel receives as a `View`."""
 
     def __init__(self, kind: Kind, address: int = 0, strides: tuple[int, ...] = (0, 0, 0)) -> None:
         self.kind = kind
         self.words = struct.pack("4q", address, *strides)
 
 
-class Frame(Operand):
+class FrameOperand(Operand):
     """A caller's array of (cameras, height, width, channels), used where it is."""
 
     def __init__(self, array: Borrowed) -> None:
@@ -57,7 +57,7 @@ class Buffer(Operand):
         self._device, self._flush = device, flush
         self._stored = self._stored_shape(kind)
         self.nbytes = math.prod(self._stored) * self.dtype.itemsize
-        self._memory: Memory | None = None
+        self._memory: Allocation | None = None
         self._viewed: tuple[NDArray[np.uint8] | None, NDArray[Any]] = (None, np.empty(0))
         super().__init__(kind)
 
@@ -102,7 +102,7 @@ class Buffer(Operand):
             values = values.swapaxes(-1, -2)
         self._device.upload(self._settled(), values.flatten().view(np.uint8))
 
-    def _settled(self) -> Memory:
+    def _settled(self) -> Allocation:
         self._flush()
         self.allocate()
         assert self._memory is not None

@@ -1,4 +1,4 @@
-"""Logarithm and exponential for rules, in plain arithmetic so that they vectorise."""
+"""Logarithm and exponential for kernels, in plain arithmetic so that they vectorise."""
 
 import math
 

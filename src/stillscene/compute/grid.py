@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from stillscene.compute.buffers import Buffer, Frame, Operand
+from stillscene.compute.base import Device
+from stillscene.compute.buffers import Buffer, FrameOperand, Operand
 from stillscene.compute.cpu import Cpu
-from stillscene.compute.device import Device
 from stillscene.compute.kernels import Variant
 from stillscene.compute.lanes import TILE
 from stillscene.compute.layout import (
@@ -43,10 +43,19 @@ class _Queue:
 
 
 class Grid:
-    """Allocates buffers and runs rules over them.
+    """Allocates buffers and runs kernels over them.
 
     Launches are queued, and run together when a buffer is read or `flush` is called. Memory is
     taken on first use, so `nbytes` can be checked before any is.
+
+    Parameters
+    ----------
+    height, width
+        The size of a frame, in pixels.
+    cameras
+        The length of every buffer's first axis.
+    device
+        From `open_device`. Default: the CPU.
 
     Examples
     --------
@@ -89,15 +98,15 @@ class Grid:
         return self._buffer("table", dtype, axes, keep)
 
     def scratch(self, dtype: DTypeLike, *fields: int) -> Operand:
-        """Return working space for one run of a rule at one pixel. It starts undefined."""
+        """Return working space for one run of a kernel at one pixel. It starts undefined."""
         return Operand(Kind("scratch", np.dtype(dtype).name, fields))
 
-    def frame(self, array: Any) -> Frame:
-        """Let rules read an array of (cameras, height, width, channels) until the next flush."""
-        return Frame(self.device.borrow(array))
+    def frame(self, array: Any) -> FrameOperand:
+        """Let kernels read an array of (cameras, height, width, channels) until the next flush."""
+        return FrameOperand(self.device.borrow(array))
 
     def restrict(self, region: NDArray[np.bool_] | None) -> None:
-        """Make per-pixel rules skip the tiles that hold no pixel of `region`; None undoes it."""
+        """Make per-pixel kernels skip the tiles that hold no pixel of `region`; None undoes it."""
         wanted = np.ones((self.height, self.width), bool) if region is None else region
         padded = np.pad(wanted, [(0, 0), (0, -self.width % TILE)])
         skipped = ~padded.reshape(-1, TILE).any(axis=1)
@@ -105,23 +114,27 @@ class Grid:
         self.device.upload(self._skipped, np.asarray(skipped, np.uint8))
 
     def run(
-        self, rule: Callable[..., None], *arguments: Any, rows: range | None = None, effort: int = 1
+        self,
+        kernel: Callable[..., None],
+        *arguments: Any,
+        rows: range | None = None,
+        effort: int = 1,
     ) -> None:
-        """Queue a rule for every camera, on all rows or on `rows`.
+        """Queue a kernel for every camera, on all rows or on `rows`.
 
-        Arguments are buffers, numbers, booleans, and named tuples of these. The rule is compiled
+        Arguments are buffers, numbers, booleans, and named tuples of these. The kernel is compiled
         once for each combination of types and field shapes; numbers can change freely.
         `effort` tells that a pixel costs about so many nanoseconds, so that threads share even a
-        few rows of a heavy rule.
+        few rows of a heavy kernel.
         """
-        launch = (rule, rows, arguments)
+        launch = (kernel, rows, arguments)
         record = self._launches.get(launch)
         if record is None:
             rows = range(self.height) if rows is None else rows
-            record = self._record(rule, rows, arguments, effort)
+            record = self._record(kernel, rows, arguments, effort)
             if len(self._launches) >= _MOST_REMEMBERED_LAUNCHES:
                 self._launches.clear()
-            if not any(isinstance(argument, Frame) for argument in arguments):
+            if not any(isinstance(argument, FrameOperand) for argument in arguments):
                 self._launches[launch] = record
         self._queue.records.append(record)
         self._queue.operands.append(arguments)
@@ -146,7 +159,7 @@ class Grid:
         return buffer
 
     def _record(
-        self, rule: Callable[..., None], rows: range, arguments: tuple[Any, ...], effort: int
+        self, kernel: Callable[..., None], rows: range, arguments: tuple[Any, ...], effort: int
     ) -> bytes:
         if not rows:
             return b""
@@ -155,7 +168,7 @@ class Grid:
         body = b"".join(words)
         header = Header(
             HEADER_LENGTH + len(body) // 8,
-            self.device.compile(Variant(rule, kinds)),
+            self.device.compile(Variant(kernel, kinds)),
             self.cameras,
             rows.start,
             rows.step,
@@ -184,4 +197,4 @@ def _describe(value: Any, words: list[bytes]) -> Argument:
     if isinstance(value, int | np.bool_ | numbers.Integral):
         words.append(struct.pack("q", int(value)))
         return "bool" if isinstance(value, bool | np.bool_) else "int"
-    raise TypeError(f"a rule cannot take {type(value).__name__} as an argument")
+    raise TypeError(f"a kernel cannot take {type(value).__name__} as an argument")

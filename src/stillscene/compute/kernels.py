@@ -1,16 +1,13 @@
-"""Decorators that make Python functions into rules, and the identity of a compiled rule."""
+"""Decorators that make Python functions into kernels, and the identity of a compiled one."""
 
-import functools
-import hashlib
-import inspect
 from collections.abc import Callable
-from pathlib import Path
-from types import FunctionType
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from numba import njit
 from numba.extending import register_jitable
 
+from stillscene.compute.disk_cache import DiskCache
+from stillscene.compute.fingerprint import fingerprint
 from stillscene.compute.layout import Group
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,99 +18,64 @@ _STYLES: dict[Callable[..., Any], Style] = {}
 
 
 def helper(function: Function) -> Function:
-    """Let rules call a function. It is inlined, and can still be called from Python."""
+    """Let kernels call a function. It is inlined, and can still be called from Python."""
     # A wrapper for C would have the whole function compiled a second time.
     register_jitable(forceinline=True, no_cfunc_wrapper=True, **JIT_OPTIONS)(function)
     return function
 
 
-def kernel(rule: Function) -> Function:
-    """Declare a rule that runs for every pixel, in lockstep: see `compute.lanes`."""
-    _STYLES[rule] = "lockstep"
-    return helper(rule)
+def kernel(function: Function) -> Function:
+    """Declare a kernel that runs for every pixel, in lockstep: see `compute.lanes`."""
+    _STYLES[function] = "lockstep"
+    return helper(function)
 
 
-def scalar_kernel(rule: Function) -> Function:
-    """Declare a rule that runs for one pixel at a time, on plain integers and floats.
+def scalar_kernel(function: Function) -> Function:
+    """Declare a kernel that runs for one pixel at a time, on plain integers and floats.
 
     It may branch and loop freely, and is ten to thirty times slower on the CPU.
     """
-    _STYLES[rule] = "scalar"
-    return helper(rule)
+    _STYLES[function] = "scalar"
+    return helper(function)
 
 
-def row_kernel(rule: Function) -> Function:
-    """Declare a rule that runs once for each row, with views from the row's first pixel.
+def row_kernel(function: Function) -> Function:
+    """Declare a kernel that runs once for each row, with views from the row's first pixel.
 
     It walks along the row with `view.near(0, x)` and `view.step`, or works on tables alone.
     """
-    _STYLES[rule] = "row"
-    return helper(rule)
+    _STYLES[function] = "row"
+    return helper(function)
 
 
-def host_loop(function: Function) -> Function:
+def host_loop(function: Function, nogil: bool = False) -> Function:
     """Compile a function of NumPy arrays, for a short loop on the host that is about no pixel."""
-    return cast("Function", njit(cache=True, error_model="numpy")(function))
+    loop = njit(nogil=nogil, error_model="numpy")(function)
+    loop._cache = DiskCache(function)
+    return cast("Function", loop)
 
 
 class Variant(NamedTuple):
-    """A rule together with the kinds of its arguments: the unit of compilation."""
+    """A kernel together with the kinds of its arguments: the unit of compilation."""
 
-    rule: Callable[..., None]
+    kernel: Callable[..., None]
     arguments: Group
 
     @property
     def style(self) -> Style:
-        """How the rule is driven."""
-        if self.rule not in _STYLES:
-            raise TypeError(f"{self.rule.__name__} is not declared as a kernel")
-        return _STYLES[self.rule]
+        """How the kernel is driven."""
+        if self.kernel not in _STYLES:
+            raise TypeError(f"{self.kernel.__name__} is not declared as a kernel")
+        return _STYLES[self.kernel]
 
-    @property
-    def name(self) -> str:
-        """A name that is the same in every process."""
-        identity = f"{self.rule.__module__}.{self.rule.__qualname__}{self.arguments}"
-        return f"{self.rule.__name__}_{_digest(identity)}"
+    def register(self) -> tuple[int, str]:
+        """Return a number that stands for this variant in compiled drivers, and a driver's name.
 
-    def register(self) -> int:
-        """Return a number that stands for this variant in compiled drivers.
-
-        It changes with any source that the rule depends on. Numba's disk cache looks only at the
-        driver's own file and closure, and would miss an edit to a helper.
+        Both change with anything that the kernel depends on.
         """
-        key = int(_digest(self.name + self.style + _own_source() + _dependencies(self.rule)), 16)
-        REGISTERED[key] = self
-        return key
+        digits = fingerprint(self.kernel, self.arguments, self.style)
+        REGISTERED[int(digits, 16)] = self
+        return int(digits, 16), f"{self.kernel.__name__}_{digits}"
 
 
 REGISTERED: dict[int, Variant] = {}
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:15]
-
-
-@functools.cache
-def _own_source() -> str:
-    files = sorted(Path(__file__).parent.rglob("*.py"))
-    return _digest("".join(file.read_text("utf-8") for file in files))
-
-
-@functools.cache
-def _dependencies(rule: Callable[..., Any]) -> str:
-    """Describe a rule, the helpers it calls and the constants they read."""
-    functions, facts = [rule], set()
-    for function in functions:
-        code = function.__code__
-        constants = [value for value in code.co_consts if not inspect.iscode(value)]
-        facts.add(f"{code.co_name}{code.co_code!r}{code.co_names}{constants}")
-        facts.add(f"{code.co_name}{function.__defaults__}")
-        used = inspect.getclosurevars(function)
-        for name, value in {**used.globals, **used.nonlocals}.items():
-            if isinstance(value, FunctionType):
-                functions += [value] * (value not in functions)
-            elif isinstance(value, type):
-                facts.add(f"{name}{getattr(value, '_fields', '')}")
-            elif not inspect.ismodule(value):
-                facts.add(f"{name}={value.tobytes() if hasattr(value, 'tobytes') else value!r}")
-    return "".join(sorted(facts))

@@ -1,6 +1,6 @@
-"""What a rule can do with pixel values.
+"""What a kernel can do with pixel values.
 
-A rule is written for one pixel, but on the CPU it runs for 32 neighbours in lockstep, each in a
+A kernel is written for one pixel, but on the CPU it runs for 32 neighbours in lockstep, each in a
 lane of a vector register. Values therefore behave like NumPy arrays:
 
 - They keep their type, and integers wrap. Two values must have one type; a plain number takes

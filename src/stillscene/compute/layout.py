@@ -11,11 +11,13 @@ from stillscene.compute.lanes import TILE
 MARGIN = TILE
 """Copies of the edge pixel on either side of an image row, so that vector loads need no test."""
 
+CACHE_LINE = 64  # bytes
+
 Storage: TypeAlias = Literal["state", "image", "frame", "table", "scratch"]
 
 
 class Kind(NamedTuple):
-    """What is known of a buffer when a rule is compiled.
+    """What is known of a buffer when a kernel is compiled.
 
     | storage | order in memory                                                   |
     |---------|-------------------------------------------------------------------|
@@ -33,7 +35,7 @@ class Kind(NamedTuple):
 
 
 class Group(NamedTuple):
-    """The arguments of a rule, or a named tuple among them."""
+    """The arguments of a kernel, or a named tuple among them."""
 
     named: type | None
     members: tuple["Argument", ...]

@@ -1,4 +1,4 @@
-"""A buffer as a rule sees it, from one pixel.
+"""A buffer as a kernel sees it, from one pixel.
 
 This class defines the behaviour, and is what Numba's CUDA simulator runs. `lowering.access`
 emits the same for the CPU and the GPU.
@@ -33,6 +33,15 @@ class View:
     `view[c]` and `view[k, c]` read and write fields. An index may differ from pixel to pixel,
     which is much slower on the CPU. Indices are not checked. A table gives a plain number for
     plain indices, and so does every buffer in a `scalar_kernel`.
+
+    Attributes
+    ----------
+    y
+        The pixel's row.
+    left
+        The column of the first pixel in flight.
+    height, width
+        The frame's size.
     """
 
     _kind: Kind
@@ -41,9 +50,7 @@ class View:
     _row_stride: int
     _field_stride: int
     y: int
-    """The pixel's row."""
     left: int
-    """The column of the first pixel in flight."""
     height: int
     width: int
     _stack: Any = None
@@ -69,7 +76,7 @@ class View:
     def near(self, dy: int, dx: int) -> Self:
         """Return the view from another pixel; beyond the frame, from the nearest on its edge.
 
-        In a `kernel` only images can be seen from elsewhere, and `dx` is within 32. No rule may
+        In a `kernel` only images can be seen from elsewhere, and `dx` is within 32. No kernel may
         read from a neighbour what the same launch writes.
         """
         y = min(max(self.y + dy, 0), self.height - 1)
@@ -133,7 +140,7 @@ def _as_tuple(index: Any) -> tuple[Any, ...]:
 
 
 def open_plain(arguments: Group, lockstep: bool, record: Any, camera: int, y: int, x: int) -> Any:
-    """Turn a launch record into a rule's arguments at one pixel."""
+    """Turn a launch record into a kernel's arguments at one pixel."""
     words: Iterator[int] = (int(record[i]) for i in range(HEADER_LENGTH, record[AT.length]))
     place = (int(y), int(x), int(record[AT.height]), int(record[AT.width]))
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from stillscene import __version__
 from stillscene.compute import Buffer, Grid, open_device
-from stillscene.compute.buffers import Frame
+from stillscene.compute.buffers import FrameOperand as Frame
 from stillscene.compute.device import is_on_gpu, on_host
 from stillscene.models import DEFAULT_METHOD, methods, model_class
 from stillscene.models.base import Method, Model, copy_fields

@@ -25,7 +25,7 @@ POSITION = ("y", "left", "height", "width")
 
 
 class ViewType(types.Type):  # type: ignore[misc]
-    """A view of a buffer of one `Kind`, from a rule that runs in lockstep or alone."""
+    """A view of a buffer of one `Kind`, from a kernel that runs in lockstep or alone."""
 
     def __init__(self, kind: Kind, lockstep: bool) -> None:
         self.kind, self.lockstep = kind, lockstep

@@ -1,4 +1,4 @@
-"""What drivers use to get from a launch record to a rule's arguments."""
+"""What drivers use to get from a launch record to a kernel's arguments."""
 
 import itertools
 import math

@@ -10,6 +10,7 @@ from numba.core.typing.templates import AttributeTemplate, bound_function, infer
 from numba.extending import lower_builtin, lower_getattr_generic
 
 from stillscene.compute.lanes import TILE
+from stillscene.compute.layout import CACHE_LINE
 from stillscene.compute.lowering.access import POSITION, Access, ViewType
 from stillscene.compute.lowering.values import (
     INT32,
@@ -22,7 +23,6 @@ from stillscene.compute.lowering.values import (
     lane_count,
 )
 
-_CACHE_LINE = 64
 _ATOMIC_INSTRUCTIONS = {"add": "add", "lower": "min", "lift": "max"}
 
 
@@ -102,7 +102,7 @@ def _expect(context: Any, builder: Any, call: Any, values: Any) -> Any:
         row = builder.mul(builder.add(view.y, values[1]), view.row_stride)
         left = builder.mul(view.left, INT64(fields))
         tile = builder.gep(view.base, [builder.add(row, left)])
-        for offset in range(0, fields * TILE, _CACHE_LINE * 8 // kind.element.bitwidth):
+        for offset in range(0, fields * TILE, CACHE_LINE * 8 // kind.element.bitwidth):
             line = builder.bitcast(builder.gep(tile, [INT64(offset)]), cgutils.voidptr_t)
             # To be read, kept in the second-level cache, and data. An invalid address is harmless.
             call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), line, *map(INT32, (0, 2, 1)))

@@ -9,18 +9,26 @@ from typing import Any
 from filelock import FileLock
 from numba.core import event
 
+from stillscene.compute.disk_cache import has_cache_folder
+
 
 class CompilerQueue(event.Listener):  # type: ignore[misc]
     """Lets one process at a time compile; the others then find its kernels in the disk cache.
 
-    Numba announces only real compilations, so nobody waits when the cache is warm.
+    Numba announces only real compilations, so nobody waits when the cache is warm. Nor does
+    anybody wait when there is no cache.
+
+    Parameters
+    ----------
+    path
+        The lock file that the processes share.
     """
 
     def __init__(self, path: Path) -> None:
         self._lock = FileLock(path, thread_local=False)
 
     def on_start(self, _: Any) -> None:
-        if not self._lock.is_locked:
+        if not self._lock.is_locked and has_cache_folder():
             self._lock.acquire()
 
     def on_end(self, _: Any) -> None:

@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+import loky
 import psutil
 
-from stillscene.compute.cpu import usable_cores
+from stillscene.compute.cpu import memory_limit
+from stillscene.compute.disk_cache import has_cache_folder
 from stillscene.jobs.archive.outcomes import Outcome
 from stillscene.jobs.archive.settings import ArchiveSettings
 from stillscene.jobs.archive.working import Task, work
@@ -34,7 +36,7 @@ def open_pool(
     tasks: int, settings: Settings, archive: ArchiveSettings
 ) -> contextlib.AbstractContextManager[Pool]:
     """Choose a pool for a number of tasks."""
-    cores = usable_cores()
+    cores = loky.cpu_count()
     jobs = min(archive.jobs or _default_jobs(cores, settings), tasks)
     if jobs <= 1 and not archive.scheduler:
         return _this_process(settings.threads)
@@ -50,7 +52,8 @@ def open_pool(
 def _default_jobs(cores: int, settings: Settings) -> int:
     if settings.detector["device"] != "cpu" or not _is_importable(settings.method):
         return 1
-    return min(cores // (settings.threads or 1), psutil.virtual_memory().available // _JOB_BYTES)
+    memory = min(psutil.virtual_memory().available, memory_limit())
+    return min(cores // (settings.threads or 1), memory // _JOB_BYTES)
 
 
 def _is_importable(method: Any) -> bool:
@@ -76,6 +79,7 @@ def _this_process(threads: int | None) -> Iterator[Pool]:
 @contextlib.contextmanager
 def _processes(count: int, threads: int) -> Iterator[Pool]:
     """Unlike `multiprocessing`'s, these never run the user's script again, and die one by one."""
+    has_cache_folder()  # If there is none, this process says so, and the workers need not.
     idle: queue.LifoQueue[Worker] = queue.LifoQueue()
 
     def call(task: Task) -> list[Outcome]:
