@@ -12,6 +12,7 @@ from footage import difference, pictures, spans
 from PIL import Image, ImageOps
 
 from stillscene.io import InputError, find_recordings, is_recording, read, read_image
+from stillscene.io.results.record import write_record
 
 COLOUR = pictures(12, 24, 20)
 DEEP = COLOUR[..., 0].astype(np.uint16) + 7700
@@ -137,7 +138,10 @@ def test_a_single_image_is_no_recording(tmp_path, name):
 def test_recordings_are_told_from_folders_of_them(tmp_path):
     frames = folder_of(tmp_path / "frames", name="{}.tif")
     folder_of(tmp_path / "day", COLOUR[:2], "thumbnail{}.jpg")
-    (folder_of(tmp_path / "out" / "masks").parent / "run.json").touch()
+    masks = folder_of(tmp_path / "out" / "masks", name="{:06d}.png")
+    record = {"program": "stillscene", "input": "yard.mp4", "settings": {"save": ["masks"]}}
+    files = {f"masks/{mask.name}": "" for mask in masks.iterdir()}
+    write_record(masks.parent, record | {"files": files})
     (tmp_path / "stacks").mkdir()
     videos = [tmp_path / "day" / name for name in ("cam2.MP4", "cam10.mkv")]
     stacks = [tmp_path / "stacks" / name for name in ("a.tif", "b.tif")]

@@ -6,7 +6,7 @@ from pathlib import Path
 from stillscene.cli.options import as_usage_error, parse
 from stillscene.cli.terminal import EXIT_STATUS, PARTIAL, Parser, progress, say, sigterm_as_ctrl_c
 from stillscene.jobs.api import check_options, detect_with
-from stillscene.jobs.archive.outcomes import TABLE, ArchiveReport, Outcome
+from stillscene.jobs.archive.outcomes import TABLE, ArchiveReport, Outcome, describe_exclusions
 from stillscene.jobs.archive.settings import ArchiveSettings
 from stillscene.jobs.recording.report import Report
 from stillscene.jobs.settings import GROUPS, NOT_OFFERED
@@ -66,6 +66,8 @@ def _tell_of_many(report: ArchiveReport, quiet: bool) -> None:
         say(_table(files))
         for remark, times in Counter(text for each in files for text in each.assumed).items():
             say(f"{_count(times, 'file')}: {remark}")
+        for line in describe_exclusions(report.excluded):
+            say(line)
     for each in files:
         for problem in [*each.gaps, *filter(None, [each.error])]:
             say(f"Not read: {each.input}: {problem}")
@@ -93,8 +95,9 @@ def _table(files: list[Outcome]) -> str:
         if each.out in shown
     ]
     lines = ["{:<8} {:>9} {:>5} {:>7}  {}".format(*row) for row in rows]
-    rest = len(files) - len(shown)
-    return "\n".join(lines + [f"... and {rest:,} more"] * bool(rest))
+    if rest := len(files) - len(shown):
+        lines.append(f"... and {rest:,} more")
+    return "\n".join(lines)
 
 
 def _count(number: int, noun: str) -> str:

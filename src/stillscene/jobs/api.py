@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
-from stillscene.io import is_recording
-from stillscene.jobs.archive.outcomes import ArchiveReport
+from stillscene.io.finding import search, without_results
+from stillscene.io.results.record import read_record, write_record
+from stillscene.jobs.archive.outcomes import ArchiveReport, describe_exclusions
 from stillscene.jobs.archive.settings import ArchiveSettings
 from stillscene.jobs.recording.detect import Progress, detect_one
 from stillscene.jobs.recording.report import Report
@@ -50,7 +52,8 @@ def detect(
     TypeError, ValueError
         If an option is wrong, or the one input cannot be read at all (`InputError`).
     FileExistsError
-        If `out` holds earlier results, and neither `overwrite` nor `resume` is set.
+        If `out` holds earlier results, and neither `overwrite` nor `resume` is set; or a file
+        in the way that no run wrote.
 
     Notes
     -----
@@ -87,9 +90,14 @@ def detect_with(
         raise ValueError("The list of inputs is empty.")
     if not all(map(os.fspath, [*inputs, out])):
         raise ValueError("The paths of the input and of the results cannot be empty.")
-    alone = isinstance(input, str | os.PathLike) and is_recording(input)
+    found, excluded = search(input) if isinstance(input, str | os.PathLike) else ([], [])
+    alone = found == [Path(inputs[0])]
     if alone and not (archive.resume or archive.scheduler):
-        return detect_one(inputs[0], out, settings, progress=progress)
+        report = detect_one(inputs[0], out, settings, progress=progress)
+        if remarks := describe_exclusions(without_results(excluded, report.out)):
+            report.assumed += remarks
+            write_record(report.out, read_record(report.out) | {"assumed": report.assumed})
+        return report
 
     from stillscene.jobs.archive.planning import plan
     from stillscene.jobs.archive.running import run_archive

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from stillscene.atomic import PARTIAL, atomic, partial_path
+from stillscene.io.finding import real_path
 from stillscene.io.frames import InputError
 from stillscene.io.recording import read
 from stillscene.io.results.files import LineFile
@@ -73,7 +74,7 @@ class ResultFolder:
 
         changed = wanted | {name.partition("/")[0] for name in self._earlier}
         for source in inputs:
-            place = Path(os.path.realpath(source))
+            place = real_path(source)
             if place == path.resolve():
                 raise ValueError(f"Results cannot go among the input's frames in {path}.")
             if any(place.is_relative_to(path.resolve() / name) for name in changed):

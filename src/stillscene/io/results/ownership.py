@@ -72,8 +72,8 @@ def read_journal(folder: Path) -> dict[str, str]:
     return dict(line.partition(" ")[::2] for line in lines)
 
 
-def own_files(folder: Path, record: Mapping[str, Any]) -> list[str]:
-    """Return the files that the run of `record` wrote, and that nobody has changed since.
+def noted_files(folder: Path, record: Mapping[str, Any]) -> dict[str, str]:
+    """Return the checksums, by name, of the files that the run of `record` wrote.
 
     The notes may have come from anywhere, so they can name only what a run might write.
     """
@@ -84,7 +84,13 @@ def own_files(folder: Path, record: Mapping[str, Any]) -> list[str]:
         else:
             notes = dict.fromkeys(_inferred_files(folder, record), "")
     notes |= read_journal(folder) | {JOURNAL: ""}
-    return [name for name in notes if _is_result(name) and _is_unchanged(folder, name, notes[name])]
+    return {name: noted for name, noted in notes.items() if _is_result(name)}
+
+
+def own_files(folder: Path, record: Mapping[str, Any]) -> list[str]:
+    """Return those of the `noted_files` that nobody has changed since."""
+    notes = noted_files(folder, record)
+    return [name for name, noted in notes.items() if _is_unchanged(folder, name, noted)]
 
 
 def _is_result(name: object) -> bool:

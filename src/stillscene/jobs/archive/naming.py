@@ -1,6 +1,7 @@
 """A folder's name for each recording: its own, with as much of its path as tells it apart."""
 
 import itertools
+import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -43,7 +44,7 @@ def name_folders(
 
 
 def _stem(path: Path) -> str:
-    return path.name if path.is_dir() else path.stem
+    return path.name if os.path.isdir(path) else path.stem  # noqa: PTH112  (never raises)
 
 
 def _join(words: Sequence[str]) -> str:

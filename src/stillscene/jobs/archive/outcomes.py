@@ -1,11 +1,13 @@
 """How each recording went: what `detect` returns for many, and files.csv holds."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from stillscene.io import Gap
+from stillscene.io.finding import Exclusion
 from stillscene.io.results.files import csv_lines, write_text
 
 TABLE = "files.csv"
@@ -13,6 +15,18 @@ COLUMNS = (
     *("file", "status", "seconds", "gaps", "gap_seconds", "frames", "events", "objects"),
     *("start_time", "folder", "error"),
 )
+_MOST_NAMED = 10
+
+
+def describe_exclusions(excluded: Iterable[Exclusion]) -> list[str]:
+    """Return a line for each reason, with the first few paths that it applies to."""
+    paths: defaultdict[str, list[str]] = defaultdict(list)
+    for path, reason in excluded:
+        paths[reason].append(str(path))
+    for names in paths.values():
+        if len(names) > _MOST_NAMED:
+            names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED:,} more"]
+    return [f"Not examined: {', '.join(names)}: {reason}" for reason, names in paths.items()]
 
 
 @dataclass(frozen=True)
@@ -75,11 +89,14 @@ class ArchiveReport:
         One for each recording, in the order of the inputs.
     elapsed : float
         Seconds that the run took.
+    excluded : list of (path, reason)
+        What lies under the inputs and may be footage, but was not examined.
     """
 
     out: Path
     files: list[Outcome] = field(repr=False)
     elapsed: float = 0.0
+    excluded: list[Exclusion] = field(default_factory=list, repr=False)
 
     @property
     def status(self) -> Literal["complete", "partial", "failed"]:
@@ -99,6 +116,8 @@ class ArchiveReport:
             )
             for each in self.files
         ]
-        text = csv_lines([COLUMNS, *rows])
+        blanks = [""] * (len(COLUMNS) - 3)
+        excluded = [(str(path), "excluded", *blanks, reason) for path, reason in self.excluded]
+        text = csv_lines([COLUMNS, *rows, *excluded])
         # Excel takes CSV for UTF-8 only after a byte-order mark.
         write_text(self.out / TABLE, text if text.isascii() else f"\ufeff{text}")

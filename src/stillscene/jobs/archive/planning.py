@@ -6,12 +6,13 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from stillscene.io import find_recordings
+from stillscene.io import InputError
+from stillscene.io.finding import Exclusion, real_path, search, without_results
 from stillscene.io.results.folder import ResultFolder, in_the_way
 from stillscene.io.results.ownership import FILES
 from stillscene.io.results.record import read_record
 from stillscene.jobs.archive.naming import name_folders
-from stillscene.jobs.archive.outcomes import COLUMNS, TABLE, Outcome
+from stillscene.jobs.archive.outcomes import COLUMNS, TABLE, Outcome, describe_exclusions
 from stillscene.jobs.archive.settings import ArchiveSettings
 from stillscene.jobs.fingerprint import fingerprint_of
 from stillscene.jobs.settings import Settings
@@ -51,6 +52,7 @@ class Plan:
     out: Path
     jobs: list[Job]
     named: list[Path]
+    excluded: list[Exclusion]
     settings: Settings
     archive: ArchiveSettings
     alone: bool
@@ -70,7 +72,8 @@ def plan(
         raise FileExistsError(f"{out} is a file; results need a folder.")
     for picture in settings.files:
         picture.stat()  # One message is better than one for each recording.
-    named = _recordings(inputs, settings, archive)
+    named, excluded = _recordings(inputs, settings, archive)
+    excluded = without_results(excluded, out)
     paths = [Path(os.path.abspath(path)) for path in named]  # noqa: PTH100  (links keep their names)
     if alone:
         folders = [out.absolute()]
@@ -80,33 +83,41 @@ def plan(
 
     inputs_under: dict[Path, list[Path]] = {}
     for path in paths:
-        for above in path.resolve().parents:
+        for above in real_path(path).parents:
             inputs_under.setdefault(above, []).append(path)
     jobs: list[Job] = []
     for number, (path, folder) in enumerate(zip(paths, folders, strict=True)):
         # A continuous file's results depend on all before it, and on whether any follows.
-        history = [jobs[-1].fingerprint if jobs else "", path == paths[-1]] * archive.continuous
+        before = jobs[-1].fingerprint if jobs else ""
+        history = [before, path == paths[-1]] if archive.continuous else []
         jobs.append(Job(number, path, folder, fingerprint_of(path, settings, *history)))
         if os.path.lexists(folder) and not (archive.resume and jobs[-1].finished(save)):
             if folder.is_symlink() and not alone:
                 raise in_the_way(folder)
             earlier = read_record(folder).get("input")
-            resumed = archive.resume and earlier and Path(earlier).resolve() == path.resolve()
+            resumed = archive.resume and earlier and real_path(earlier) == real_path(path)
             overwrite = settings.output.overwrite or bool(resumed)
             protected = [path, *inputs_under.get(folder.resolve(), ()), *settings.files]
             ResultFolder(folder, save, protected, overwrite=overwrite)
-    return Plan(out, jobs, named, _with_absolute_paths(settings), archive, alone)
+    return Plan(out, jobs, named, excluded, _with_absolute_paths(settings), archive, alone)
 
 
 def _recordings(
     inputs: Sequence[str | os.PathLike[str]], settings: Settings, archive: ArchiveSettings
-) -> list[Path]:
+) -> tuple[list[Path], list[Exclusion]]:
     """List each recording once, in the order given; a camera's files by their times, if known."""
     distinct: dict[Path, Path] = {}
+    excluded, given = [], set(map(Path, inputs))
     for input in inputs:
-        for path in find_recordings(input):
-            distinct.setdefault(path.resolve(), path)
+        recordings, passed_over = search(input)
+        # What is also given by name is searched in its own turn.
+        excluded += [each for each in passed_over if each.path not in given - {Path(input)}]
+        for path in recordings:
+            if (first := distinct.setdefault(real_path(path), path)) != path:
+                excluded.append(Exclusion(path, f"the same recording as {first}"))
     found = list(distinct.values())
+    if not found:
+        raise InputError(f"There is no recording to read. {describe_exclusions(excluded)[0]}")
     if archive.continuous and settings.clock.time_pattern:
         found.sort(key=lambda path: settings.clock.start_of(path) or 0)
     elif settings.clock.start_time and len(found) > 1 and not archive.continuous:
@@ -114,7 +125,7 @@ def _recordings(
             f"One start_time cannot be right for {len(found)} recordings. Use time_pattern, or "
             "continuous if each begins where the last one ends."
         )
-    return found
+    return found, list(dict.fromkeys(excluded))
 
 
 def _guard_table(out: Path, settings: Settings, archive: ArchiveSettings) -> None:
@@ -137,9 +148,9 @@ def _names(paths: list[Path], out: Path, settings: Settings, archive: ArchiveSet
     records = {
         file.parent.name: read_record(file.parent) for file in sorted(out.glob("*/run.json"))
     }
-    owners = {name: Path(record["input"]).resolve() for name, record in records.items() if record}
+    owners = {name: real_path(record["input"]) for name, record in records.items() if record}
     by_input = {input: name for name, input in owners.items()}
-    kept = {path: by_input[real] for path in paths if (real := path.resolve()) in by_input}
+    kept = {path: by_input[real] for path in paths if (real := real_path(path)) in by_input}
     return name_folders(paths, kept, owners if archive.resume else ())
 
 

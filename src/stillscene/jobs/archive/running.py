@@ -1,6 +1,7 @@
 """The user's side of a run: hand out the tasks, and keep the progress and files.csv up to date."""
 
 import contextlib
+import os
 import queue
 import time
 from concurrent.futures import Future
@@ -37,7 +38,8 @@ def run_archive(plan: Plan, progress: Progress | None) -> ArchiveReport:
 class _Dispatcher:
     def __init__(self, plan: Plan, progress: Progress | None) -> None:
         self.plan, self.progress = plan, progress
-        self.report = ArchiveReport(plan.out, [Outcome(job.input, job.out) for job in plan.jobs])
+        pending = [Outcome(job.input, job.out) for job in plan.jobs]
+        self.report = ArchiveReport(plan.out, pending, excluded=plan.excluded)
         self._running: dict[int, tuple[Task, Future[list[Outcome]]]] = {}
         self._ended: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._died: list[Task] = []
@@ -109,7 +111,8 @@ class _Dispatcher:
                 outcomes = [
                     (several and job.finished(save)) or failure(job, error) for job in task.jobs
                 ]
-                self._died += [task] * isinstance(error, pool.deaths)
+                if isinstance(error, pool.deaths):
+                    self._died.append(task)
         for job, outcome in zip(task.jobs, outcomes, strict=False):
             self._note(job, outcome)
 
@@ -135,4 +138,4 @@ class _Dispatcher:
 
 
 def _size(job: Job) -> int:
-    return job.input.stat().st_size if job.input.is_file() else 0
+    return job.input.stat().st_size if os.path.isfile(job.input) else 0  # noqa: PTH113
