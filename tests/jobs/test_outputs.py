@@ -1,6 +1,9 @@
 """Each kind of result, read back by the tools that users would read it with."""
 
+import contextlib
+import errno
 import html.parser
+import json
 
 import av
 import crossing
@@ -11,6 +14,7 @@ from crossing import EXACT, FPS, box, table
 from PIL import Image
 
 import stillscene
+from stillscene.io.results import masks
 from stillscene.io.results.tables import _run_lengths
 from stillscene.objects.tracking import Object
 
@@ -32,6 +36,33 @@ def test_masks_are_exact_as_png_and_as_a_stack(out):
     assert [file.name for file in files] == [f"{index:06d}.png" for index in range(60)]
     assert np.array_equal([np.asarray(Image.open(file)) for file in files], truth())
     assert np.array_equal(tifffile.imread(out / "masks.tif"), truth())
+
+
+def test_the_stack_has_a_form_that_imagej_reads(out):
+    with tifffile.TiffFile(out / "masks.tif") as stack:
+        assert not stack.is_bigtiff
+        forms = {(page.bitspersample, page.compression.name, page.is_tiled) for page in stack.pages}
+    assert forms == {(8, "ADOBE_DEFLATE", False)}
+
+
+@pytest.mark.parametrize("disk_is_full", [False, True])
+def test_a_stack_that_outgrows_classic_tiff_loses_nothing(tmp_path, monkeypatch, disk_is_full):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(masks, "_CLASSIC_BYTES", 15_000)
+    monkeypatch.setitem(masks._PAGE_FORMAT, "rowsperstrip", 20)
+    source, out = crossing.stack(tmp_path / "yard.npy"), tmp_path / "out"
+    with monkeypatch.context() as patch, contextlib.suppress(OSError):
+        if disk_is_full:
+            patch.setattr(tifffile.FileHandle, "read_segments", full)
+        stillscene.detect(source, out, **EXACT, save="mask-stack")
+    count = crossing.record(out)["frames"]
+    assert 25 < count < 60 if disk_is_full else count == 60
+    with tifffile.TiffFile(out / "masks.tif") as stack:
+        assert stack.is_bigtiff != disk_is_full
+        assert np.array_equal(stack.asarray(), truth()[:count])
+        assert [json.loads(page.description)["frame"] for page in stack.pages] == [*range(count)]
 
 
 def test_the_heat_map_is_the_share_of_frames(out):
@@ -76,9 +107,9 @@ def test_pycocotools_reads_the_masks(out):
     coco = pytest.importorskip("pycocotools.coco").COCO(out / "coco.json")
     assert coco.getImgIds() == list(range(60))
     assert len(coco.anns) == 20
-    masks = truth()
+    expected = truth()
     for annotation in coco.anns.values():
-        assert np.array_equal(coco.annToMask(annotation) * 255, masks[annotation["image_id"]])
+        assert np.array_equal(coco.annToMask(annotation) * 255, expected[annotation["image_id"]])
         assert annotation["bbox"] == list(box(annotation["image_id"] - 25))
 
 

@@ -3,10 +3,21 @@
 import contextlib
 import json
 import zlib
+from typing import Any, cast
 
 from PIL import Image
 
+from stillscene.atomic import atomic
 from stillscene.io.results.base import Destination, Findings, Writer
+
+_CLASSIC_BYTES = 2**32 - 2**20  # Offsets have 32 bits, and a page's tags need room too.
+_PAGE_FORMAT: dict[str, Any] = {
+    "photometric": "minisblack",
+    "compression": "zlib",
+    "compressionargs": {"level": 1},
+    "metadata": None,
+    "maxworkers": 1,
+}
 
 
 class MaskFolder(Writer):
@@ -25,7 +36,10 @@ class MaskFolder(Writer):
 
 
 class MaskStack(Writer):
-    """masks.tif: a compressed BigTIFF, whose pages' descriptions give their frame and time."""
+    """masks.tif: a compressed TIFF, whose pages' descriptions give their frame and time.
+
+    ImageJ opens only classic TIFF, so the file becomes a BigTIFF only on outgrowing that.
+    """
 
     needs_mask = True
 
@@ -34,19 +48,15 @@ class MaskStack(Writer):
 
         self._scaling = destination.scaling
         self._path = destination.folder.growing("masks.tif")
-        self._stack = tifffile.TiffWriter(self._path, bigtiff=True)
+        self._stack = tifffile.TiffWriter(self._path)
         self._pages = self._whole_size = 0
 
     def write(self, findings: Findings) -> None:
-        self._stack.write(
-            self._scaling.enlarge(findings.mask),
-            photometric="minisblack",
-            compression="zlib",
-            compressionargs={"level": 1},
-            description=json.dumps({"frame": findings.index, "time": round(findings.time, 6)}),
-            metadata=None,
-            maxworkers=1,
-        )
+        mask = self._scaling.enlarge(findings.mask)
+        if self._whole_size + mask.nbytes > _CLASSIC_BYTES and not self._stack.tiff.is_bigtiff:
+            self._convert_to_bigtiff()
+        about = json.dumps({"frame": findings.index, "time": round(findings.time, 6)})
+        self._stack.write(mask, description=about, **_PAGE_FORMAT)
         self._stack.filehandle.flush()
         self._pages, self._whole_size = self._pages + 1, self._path.stat().st_size
 
@@ -58,6 +68,29 @@ class MaskStack(Writer):
             self._path.unlink()
         elif self._path.stat().st_size > self._whole_size:
             self._drop_failed_page()
+
+    def _convert_to_bigtiff(self) -> None:
+        """Copy the pages without decoding them. If that fails, the classic file stays whole."""
+        import tifffile
+
+        self._stack.close()
+        with (
+            atomic(self._path) as partial,
+            tifffile.TiffFile(self._path) as classic,
+            tifffile.TiffWriter(partial, bigtiff=True) as big,
+        ):
+            for page in classic.pages:
+                assert isinstance(page, tifffile.TiffPage)
+                strips = classic.filehandle.read_segments(page.dataoffsets, page.databytecounts)
+                big.write(
+                    (cast(bytes, strip) for strip, _ in strips),
+                    shape=page.shape,
+                    dtype=page.dtype,
+                    description=page.description,
+                    **_PAGE_FORMAT,
+                )
+        self._whole_size = self._path.stat().st_size
+        self._stack = tifffile.TiffWriter(self._path, append=True)
 
     def _drop_failed_page(self) -> None:
         import tifffile
