@@ -41,12 +41,15 @@ def encode(
     times=None,
     prepare=None,
     leave_out=(),
+    muxing=None,
 ):
     """Write a video at 20 frames a second, or at `times`; `leave_out` loses packets on the way."""
     frames = pictures() if frames is None else frames
     options = x264()["options"] if options is None and codec == "libx264" else options
     layout = {".mp4": {"movflags": "faststart"}, ".mkv": {"cluster_time_limit": "40"}}
-    with av.open(str(path), "w", container_options=layout.get(path.suffix, {})) as container:
+    with av.open(
+        str(path), "w", container_options=muxing or layout.get(path.suffix, {})
+    ) as container:
         stream = container.add_stream(codec, 20, dict(options or {}))
         encoder = stream.codec_context
         encoder.height, encoder.width = frames[0].shape[:2]

@@ -75,7 +75,7 @@ def test_a_late_start_decodes_only_the_first_packet_and_those_from_its_keyframe_
     # 4:4:4 from an old x264 is decoded wrongly without the note in its first packet.
     with av.open(str(plain)) as container:
         stream = container.streams.video[0]
-        packets = skip(on_one_clock(Demuxer(container, stream), stream, 20, True), 1.0, 0)
+        packets = skip(on_one_clock(Demuxer(container, stream), stream, 20, True), 1.0)
         assert [coded.order for coded in packets if coded.wanted] == [0, *range(18, COUNT)]
 
 
@@ -135,7 +135,7 @@ def test_tags_that_are_not_utf_8_do_no_harm(tmp_path, suffix):
 
 def test_a_bare_stream_takes_the_rate_that_is_given(tmp_path):
     path = encode(tmp_path / "a.h264")
-    assert read(path).timing == "assumed"
+    assert read(path).timing == "header"
     recording = read(path, fps=2)
     assert (recording.timing, list(recording)[-1].time) == ("given", (COUNT - 1) / 2)
 

@@ -1,13 +1,14 @@
 """What reading gives: frames, gaps and refusals; and what each kind of source must offer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, SupportsFloat
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Pixels = NDArray[Any]
+Timing = Literal["timestamps", "given", "header", "assumed"]
 
 MAX_SIDE = 16_384
 MAX_PIXELS = 2**26
@@ -96,18 +97,28 @@ class Source(Protocol):
     channels: int
     dtype: np.dtype[Any]
     fps: float
-    timed: bool
-    count: int | None
+    timing: Timing
+    duration: float | None
 
-    def slots(self, start: float, step: float = 0.0) -> Iterator[Slot | Gap]:
+    def frames_before(self, time: float) -> int | None:
+        """Estimate how many frames are earlier than `time`, without reading them."""
+
+    def slots(self, start: float, marks: Sequence[float] = ()) -> Iterator[Slot | Gap]:
         """Go through the frames in order.
 
-        Those before `start` may be left out. With a `step` in seconds, so may all but one of
-        those in each step from `start` on.
+        Those before `start` may be left out. With `marks`, so may all but one of those from each
+        of these times to the next.
         """
 
-    def measure(self) -> float:
-        """Return the seconds that the frames really span, whatever a header says."""
+    def times(self) -> NDArray[np.float64]:
+        """Return every frame's time, in order, whatever a header says."""
+
+
+def choose_rate(given: float | None, stated: SupportsFloat | None) -> tuple[float, Timing]:
+    """Return the frame rate of an input without timestamps, and where it comes from."""
+    if given:
+        return given, "given"
+    return (float(stated), "header") if stated else (ASSUMED_FPS, "assumed")
 
 
 def check_size(name: object, width: int, height: int) -> None:

@@ -2,10 +2,13 @@
 
 import math
 import os
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stillscene.io.frames import Frame, Gap, InputError, Slot, Source, scaled_size
 from stillscene.io.paths import STACK_SUFFIXES, check_input
@@ -49,9 +52,9 @@ class Recording:
     shape, dtype
         Those of each frame's pixels, after scaling.
     fps : float
-        The source's mean frame rate, whatever `every` is.
-    timing : {"timestamps", "given", "assumed"}
-        Where times come from: the file, the `fps` argument, or a default rate.
+        The typical rate of the source's frames, whatever its pauses or `every`.
+    timing : {"timestamps", "given", "header", "assumed"}
+        Where times come from: the frames, the `fps` argument, a rate in the file, or a default.
     duration : float or None
         An estimate of the whole source's seconds.
     frame_count : int or None
@@ -60,25 +63,18 @@ class Recording:
         What the latest loop could not read, so far.
     """
 
-    def __init__(self, path: Path, source: Source, selection: Selection, fps_given: bool) -> None:
+    def __init__(self, path: Path, source: Source, selection: Selection) -> None:
         self.path, self.selection, self._source = path, selection, source
         self.width, self.height, self.fps = source.width, source.height, source.fps
         width, height = scaled_size(source.width, source.height, selection.scale)
         self.shape = (height, width) if source.channels == 1 else (height, width, 3)
-        self.dtype = source.dtype
-        self.timing: Literal["timestamps", "given", "assumed"] = (
-            "timestamps" if source.timed else "given" if fps_given else "assumed"
-        )
+        self.dtype, self.timing, self.duration = source.dtype, source.timing, source.duration
         self.gaps: list[Gap] = []
         self._start = (selection.start or 0) - _TIME_TOLERANCE
         self._end = (selection.end or math.inf) - _TIME_TOLERANCE
 
-        self.duration = self.frame_count = None
-        if source.count is not None:
-            self.duration = source.count / self.fps
-            stop = math.ceil(min(self._end * self.fps, source.count))
-            first = max(0, math.ceil(self._start * self.fps))
-            self.frame_count = len(range(first, stop, selection.every))
+        first, stop = source.frames_before(self._start), source.frames_before(self._end)
+        self.frame_count = None if stop is None else len(range(first or 0, stop, selection.every))
 
     def __repr__(self) -> str:
         return f"<Recording {str(self.path)!r}: {self.width}x{self.height}, {self.fps:g} fps>"
@@ -90,16 +86,18 @@ class Recording:
     def spread(self, count: int) -> Iterator[Frame]:
         """Give about `count` intact frames, evenly spread between `start` and `end`.
 
-        This decodes as little as it can, prefers keyframes, and leaves `gaps` alone.
+        A pause does not use up their number. This decodes as little as it can, prefers keyframes,
+        and leaves `gaps` alone.
         """
         if count < 1:
             raise ValueError(f"count must be at least 1, not {count!r}")
-        step = (min(self._end, self._source.measure()) - self._start) / count
-        if step <= 0:
+        times = self._source.times()
+        times = times[(times >= self._start) & (times < self._end)]
+        if not len(times):
             return
-        served = -1.0
-        for slot in self._in_range(step):
-            part = 0 if isinstance(slot, Gap) else (slot.time - self._start) // step
+        served, marks = 0, _even_marks(times, 1 / self.fps, count)
+        for slot in self._in_range(marks):
+            part = 0 if isinstance(slot, Gap) else bisect(marks, slot.time)
             if isinstance(slot, Slot) and part > served:
                 frame = self._load(slot)
                 if isinstance(frame, Frame):
@@ -124,11 +122,11 @@ class Recording:
             until = "on" if self.selection.end is None else f"to {self.selection.end:g} s"
             raise InputError(
                 f"{self.path}: there is no frame from {self.selection.start or 0:g} s {until}; "
-                f"the recording lasts {self._source.measure():.2f} s"
+                f"the recording lasts {self._source.times()[-1] + 1 / self.fps:.2f} s"
             )
 
-    def _in_range(self, step: float = 0.0) -> Iterator[Slot | Gap]:
-        for slot in self._source.slots(self._start, step):
+    def _in_range(self, marks: Sequence[float] = ()) -> Iterator[Slot | Gap]:
+        for slot in self._source.slots(self._start, marks):
             if isinstance(slot, Slot):
                 if slot.time >= self._end:
                     return
@@ -196,7 +194,20 @@ def read(
         from stillscene.io.video.source import Video
 
         source = Video(path, decoding.fps, selection.scale, decoding.threads)
-    return Recording(path, source, selection, fps_given=fps is not None)
+    return Recording(path, source, selection)
+
+
+def _even_marks(times: NDArray[np.float64], period: float, count: int) -> list[float]:
+    """Return when each of `count` equally long parts begins; no frame counts for more than one."""
+    lengths = np.diff(times, append=times[-1] + period)
+    if count < len(times):
+        # Each frame that is longer than a part takes one, and the others share the rest.
+        longest = np.sort(lengths)[::-1]
+        shares = (lengths.sum() - longest.cumsum() + longest)[:count] / np.arange(count, 0, -1)
+        part = shares.min()
+        parts = (np.minimum(lengths, part).cumsum() + _TIME_TOLERANCE) // part
+        times = times[np.diff(parts[:-1], prepend=[-1, 0]) > 0]
+    return [time - _TIME_TOLERANCE for time in times.tolist()]
 
 
 def _join(earlier: Gap, later: Gap) -> Gap:

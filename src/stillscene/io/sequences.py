@@ -3,15 +3,16 @@
 import functools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stillscene.io.finding import find_recordings, list_folder
-from stillscene.io.frames import ASSUMED_FPS, CUT_SHORT, Gap, InputError, Pixels, Slot, scaled_size
+from stillscene.io.frames import CUT_SHORT, Gap, InputError, Pixels, Slot, choose_rate, scaled_size
 from stillscene.io.images import plain, read_image, resize, with_channels
 
 _VOTERS = 5
@@ -69,16 +70,17 @@ class Folder:
 class Sequence:
     """Pictures at a steady rate. Any that differ from the usual size or depth are gaps."""
 
-    timed = False
-
     def __init__(self, path: Path, pictures: Pictures, fps: float | None, scale: float) -> None:
         self._pictures = pictures
-        self.count: int | None = pictures.count
-        self.fps = fps or pictures.fps or ASSUMED_FPS
+        self.fps, self.timing = choose_rate(fps, pictures.fps)
+        self.duration: float | None = pictures.count / self.fps
         self.height, self.width, self.channels, self.dtype = self._usual_form(path)
         self._size = scaled_size(self.width, self.height, scale)
 
-    def slots(self, start: float, step: float = 0.0) -> Iterator[Slot | Gap]:
+    def frames_before(self, time: float) -> int:
+        return max(0, math.ceil(min(time * self.fps, self._pictures.count)))
+
+    def slots(self, start: float, marks: Iterable[float] = ()) -> Iterator[Slot | Gap]:
         present, count = self._pictures.present, self._pictures.count
         with self._pictures.open() as load:
             for index in range(max(0, math.floor(start * self.fps)), present):
@@ -86,8 +88,8 @@ class Sequence:
         if present < count:
             yield Gap(present, count - 1, present / self.fps, count / self.fps, CUT_SHORT)
 
-    def measure(self) -> float:
-        return self._pictures.present / self.fps
+    def times(self) -> NDArray[np.float64]:
+        return np.arange(self._pictures.present) / self.fps
 
     def _usual_form(self, path: Path) -> tuple[int, int, int, np.dtype[Any]]:
         """Let a few pictures vote, since the odd one out may be the first."""

@@ -127,7 +127,7 @@ class Connection:
         }
         if self._address.device_format == "avfoundation":
             options["framerate"] = "30"  # its default of 29.97 suits few cameras
-        return av.open(
+        container: av.container.InputContainer = av.open(
             self._address.reveal(),
             "r",
             self._address.device_format,
@@ -135,6 +135,7 @@ class Connection:
             timeout=self._timeout,
             **ANY_METADATA,
         )
+        return container
 
     def _receive(self, container: av.container.InputContainer) -> None:
         stream = main_stream(container)

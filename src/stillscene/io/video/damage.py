@@ -9,6 +9,8 @@ from typing import BinaryIO
 from stillscene.io.video.packets import DAMAGED, Coded
 
 _CELL, _SYNC = 188, 0x47
+# Camcorders put four bytes of time before each cell.
+_FIRST_CELL = re.compile(rb"(?s)(?P<time>.{4})??\x47[\x40-\x5f\xc0-\xdf].")
 _MOST_BYTES = 1 << 24
 
 # Real pictures in these codecs never hold a long run of zeros.
@@ -36,7 +38,7 @@ def mark_incomplete(packets: Iterable[Coded], codec: str) -> Iterator[Coded]:
         yield coded
 
 
-def place_damage(packets: Iterable[Coded], path: Path, stream_id: int) -> Iterator[Coded]:
+def place_damage(packets: Iterable[Coded], path: Path) -> Iterator[Coded]:
     """Correct `fault` and `suspect` on the packets of an MPEG transport stream.
 
     FFmpeg flags a packet near a break, not the one that the break spoils. The stream's cells are
@@ -50,7 +52,7 @@ def place_damage(packets: Iterable[Coded], path: Path, stream_id: int) -> Iterat
             step = _step(coded, following)
             # The counter is four bits long, so one break in sixteen shows only in the times.
             if flagged or was_flagged or following is None or step > last_step + 1:
-                _examine(coded, following, file, stream_id)
+                _examine(coded, following, file)
             was_flagged, last_step = flagged, step
             yield coded
 
@@ -61,7 +63,7 @@ def _step(coded: Coded, following: Coded | None) -> int:
     return following.packet.dts - coded.packet.dts
 
 
-def _examine(coded: Coded, following: Coded | None, file: BinaryIO, stream_id: int) -> None:
+def _examine(coded: Coded, following: Coded | None, file: BinaryIO) -> None:
     start = coded.packet.pos
     stop = file.seek(0, 2) if following is None else following.packet.pos
     if start is None or stop is None or stop <= start:
@@ -69,17 +71,17 @@ def _examine(coded: Coded, following: Coded | None, file: BinaryIO, stream_id: i
     length = min(stop - start, _MOST_BYTES)
     file.seek(start)
     data = file.read(length + 2 * _CELL)
-    # Camcorders put four bytes of time before each cell.
-    prefix = 0 if _is_cell_of(data[:_CELL], stream_id) else 4
-    if not _is_cell_of(data[prefix : prefix + _CELL], stream_id):
+    first = _FIRST_CELL.match(data)
+    if first is None:
         return
+    prefix, pid = len(first["time"] or b""), _pid(data[first.end() - 3 :])
 
     whole, broken, padded, counter = True, False, False, None
     for place in range(0, length + (following is not None), _CELL + prefix):
         cell = data[place + prefix : place + prefix + _CELL]
         if len(cell) < _CELL or cell[0] != _SYNC or cell[1] & 0x80:
             broken = True
-        elif _is_cell_of(cell, stream_id) and cell[3] & 0x10:
+        elif _pid(cell) == pid and cell[3] & 0x10:
             broken |= counter is not None and (cell[3] - counter) % 16 > 1
             counter = cell[3] % 16
             if place < length:
@@ -90,10 +92,8 @@ def _examine(coded: Coded, following: Coded | None, file: BinaryIO, stream_id: i
         following.suspect = broken
 
 
-def _is_cell_of(cell: bytes, stream_id: int) -> bool:
-    return (
-        len(cell) == _CELL and cell[0] == _SYNC and int.from_bytes(cell[1:3]) & 0x1FFF == stream_id
-    )
+def _pid(cell: bytes) -> int:
+    return int.from_bytes(cell[1:3]) & 0x1FFF
 
 
 def _is_padded(cell: bytes) -> bool:

@@ -172,7 +172,7 @@ class Decoder:
                 ticket.place = self._places
                 continue
             if coded.wanted and coded.order <= self._last_error:
-                coded.fault = DAMAGED
+                coded.fault = coded.fault or DAMAGED
             self._place(ticket)
 
     def _place(self, ticket: _Ticket) -> None:

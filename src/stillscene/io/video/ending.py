@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 import av.container
 
-from stillscene.io.video.packets import Coded
+from stillscene.io.video.packets import Coded, Demuxer
 
 _SLACK_SECONDS = 0.5
 _CELL_SIZES = (188, 192, 204)
@@ -17,29 +17,29 @@ _ASF_PROPERTIES = uuid.UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
 
 
 def frames_cut_off(
-    path: Path, stream: av.VideoStream, last: Coded | None, end: float, reached: float
+    path: Path, stream: av.VideoStream, last: Coded | None, end: float, demuxer: Demuxer
 ) -> int:
     """Return how many frames are missing after the `last` packet; at least one if it is unknown.
 
-    The frames that were found last until `end`, and the packets of all streams until `reached`.
+    The frames that were found last until `end`.
     """
     if last is None:
         return 0
     name = stream.container.format.name
     if name.startswith("mov"):
-        return len(stream.index_entries) - last.order - 1
+        return len(stream.index_entries) - demuxer.count
     if name == "avi":
-        return _cut_off_avi(path, stream, last)
+        return _cut_off_avi(path, stream, last, demuxer.count)
     end = max(end, last.time + float((last.packet.duration or 0) * last.packet.time_base))
-    promised = _promised_end(path, stream, max(end, reached) + last.period)
+    promised = _promised_end(path, stream, max(end, demuxer.reached) + last.period)
     return max(round((promised - end) / last.period), int(_ends_in_mid_block(path, name, last)))
 
 
-def _cut_off_avi(path: Path, stream: av.VideoStream, last: Coded) -> int:
+def _cut_off_avi(path: Path, stream: av.VideoStream, last: Coded, count: int) -> int:
     """Allow for the empty frames that the header counts, which stand for pauses."""
     entries, dts = stream.index_entries, last.packet.dts or 0
     if len(entries) and dts < entries[len(entries) - 1].timestamp:
-        return len(entries) - last.order - 1
+        return len(entries) - count
     promised_bytes = int.from_bytes(_glimpse(path, 0)[4:8], "little") + 8
     if promised_bytes == path.stat().st_size:
         return 0

@@ -1,9 +1,9 @@
 """Opening a video file, or saying exactly why it cannot be done."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import av
 import av.container
@@ -11,6 +11,8 @@ import av.stream
 
 from stillscene.io.frames import MAX_PIXELS, InputError, check_size
 from stillscene.io.paths import IMAGE_SUFFIXES
+
+Packet: TypeAlias = "av.Packet[Any]"
 
 # Tags are often not UTF-8. PyAV 19 always allows for that, and no longer takes the argument.
 ANY_METADATA: dict[str, Any] = (
@@ -57,21 +59,25 @@ def open_video(path: Path) -> Iterator[tuple[av.container.InputContainer, av.Vid
 
 
 def main_stream(container: av.container.InputContainer) -> av.VideoStream | None:
-    """Return the largest video stream that is not a cover picture."""
+    """Return the largest video stream."""
 
     def area(stream: av.VideoStream) -> int:
         codec = stream.codec_context
         return -1 if codec is None else codec.width * codec.height
 
+    return max(video_streams(container), key=area, default=None)
+
+
+def video_streams(container: av.container.InputContainer) -> list[av.VideoStream]:
+    """Return the video streams that are not cover pictures."""
     cover = av.stream.Disposition.attached_pic
-    streams = [stream for stream in container.streams.video if not stream.disposition & cover]
-    return max(streams, key=area, default=None)
+    return [stream for stream in container.streams.video if not stream.disposition & cover]
 
 
-def stated_rate(stream: av.VideoStream, timed: bool) -> float | None:
-    """Return the frames a second that a stream claims, if that can be believed."""
-    rates = (stream.average_rate, stream.guessed_rate) if timed else ()
-    return next((float(rate) for rate in (*rates, stream.codec_context.framerate) if rate), None)
+def all_packets(container: av.container.InputContainer) -> Iterator[Packet]:
+    """Give the packets of every stream that was known on opening."""
+    with suppress(IndexError):  # after the last, PyAV may look for a stream that appeared later
+        yield from (packet for packet in container.demux() if packet.size)
 
 
 def _diagnose(path: Path, head: bytes) -> str:

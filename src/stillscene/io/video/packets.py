@@ -4,13 +4,14 @@ import statistics
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import av
 import av.container
 import av.format
 
 from stillscene.io.video.h264 import Headers
+from stillscene.io.video.opening import Packet, all_packets
+from stillscene.io.video.other_streams import ELSEWHERE, file_packets
 
 DAMAGED = "damaged data"
 JUMP = 1.5
@@ -38,7 +39,7 @@ class Coded:
         False if it is to be counted, but not decoded.
     """
 
-    packet: "av.Packet[Any]"
+    packet: Packet
     suspect: bool = False
     after_loss: bool = False
     fault: str = ""
@@ -49,32 +50,43 @@ class Coded:
 
 
 class Demuxer:
-    """Takes one stream's packets from a container. `reached` is the latest time in any stream."""
+    """Takes the video's packets from a container.
+
+    Attributes
+    ----------
+    count
+        How many of the stream's packets have been read.
+    reached
+        The latest time in any stream.
+    """
 
     def __init__(self, container: av.container.InputContainer, stream: av.VideoStream) -> None:
         self._container, self._stream = container, stream
-        self.reached = 0.0
-        self.error = ""
+        self.count, self.reached, self.error = 0, 0.0, ""
 
     def until_error(self) -> Iterator[Coded]:
-        """Give the packets, and end quietly where no more can be read; `error` then says why."""
+        """Give a file's packets, and end quietly where no more can be read; `error` says why."""
         try:
-            yield from self
+            yield from self._coded(file_packets(self._container, self._stream))
         except av.FFmpegError as error:
             self.error = str(error.strerror).lower()
 
     def __iter__(self) -> Iterator[Coded]:
+        return self._coded((packet, False) for packet in all_packets(self._container))
+
+    def _coded(self, packets: Iterable[tuple[Packet, bool]]) -> Iterator[Coded]:
         # These readers step over damage in silence, which only the bytes skipped betray.
         count_bytes = self._container.format.name in ("matroska,webm", "flv")
-        streams = [] if count_bytes else [self._stream]
         expected_at = None
-        for packet in self._container.demux(*streams):
-            if not packet.size:
+        for packet, is_stand_in in packets:
+            if is_stand_in:
+                yield Coded(packet, fault=ELSEWHERE)
                 continue
             if count_bytes and packet.pts is not None:
                 end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 self.reached = max(self.reached, end)
             if packet.stream_index == self._stream.index:
+                self.count += 1
                 skipped = expected_at is not None and (packet.pos or 0) > expected_at
                 yield Coded(packet, suspect=skipped, fault=DAMAGED if packet.is_corrupt else "")
                 expected_at = packet.pos if count_bytes else None
@@ -111,7 +123,8 @@ def on_one_clock(
         packet, period = coded.packet, statistics.median_low(steps)
         pts = packet.dts if name == "avi" else packet.pts  # AVI stores no presentation times
         step, unit = period, float(packet.time_base)
-        if packet.dts is not None:
+        # What an edit list hides overlaps the frames around the cut, and must not move the clock.
+        if packet.dts is not None and not packet.is_discard:
             step = period if previous_dts is None else (packet.dts - previous_dts) * unit
             previous_dts = packet.dts
 
@@ -139,5 +152,7 @@ def on_one_clock(
             headers.note_keyframe(bytes(packet))
 
         coded.order, coded.period = order, period
-        previous, latest = coded, coded.time if latest is None else max(latest, coded.time)
+        previous = coded
+        if not packet.is_discard:
+            latest = coded.time if latest is None else max(latest, coded.time)
         yield coded

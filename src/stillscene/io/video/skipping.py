@@ -4,30 +4,33 @@ Reading past packets costs about a hundredth of decoding them. Unlike seeking, i
 container and keeps the count of frames exact.
 """
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
 
 from stillscene.io.video.packets import Coded
 
 _LONGEST_GROUP = 1000
 
 
-def skip(packets: Iterable[Coded], start: float, step: float) -> Iterator[Coded]:
+def skip(packets: Iterable[Coded], start: float, marks: Sequence[float] = ()) -> Iterator[Coded]:
     """Clear `wanted` on packets that are not needed from `start` on.
 
-    With a `step`, one frame in each step from `start` on is enough, and a keyframe is best.
+    With `marks`, one frame from each of those times to the next is enough, and a keyframe is best.
     """
     packets = iter(packets)
-    served, unbroken = -1.0, True
+    served, unbroken = 0, True
     for group, next_key in _groups(packets):
         needed = len(group)
-        if next_key is not None and next_key.time <= start:
+        # At a cut in an edit list, the next keyframe may be earlier than this group's end.
+        times = [coded.time for coded in group if not coded.packet.is_discard]
+        if next_key is not None and max([next_key.time, *times]) <= start:
             needed = 0
-        elif step and next_key is not None and group[0].packet.is_keyframe:
-            parts = [(coded.time - start) // step for coded in group]
+        elif marks and next_key is not None and group[0].packet.is_keyframe:
+            parts = [bisect(marks, coded.time) for coded in group]
             # The next keyframe serves its own part, and this group must serve those before it.
-            last = max(parts[0], (next_key.time - start) // step - 1)
-            reaching = (number for number, part in enumerate(parts, 1) if part >= last)
-            needed = next(reaching, len(group)) if last > served else 0
+            last = max(parts[0], bisect(marks, next_key.time) - 1)
+            firsts = (parts.index(part) + 1 for part in set(parts) if served < part <= last)
+            needed = max(firsts, default=0) if last in parts or last <= served else len(group)
             served = max(served, last)
         for number, coded in enumerate(group):
             # Frames that are shown before their keyframe need the group before it.
@@ -36,7 +39,7 @@ def skip(packets: Iterable[Coded], start: float, step: float) -> Iterator[Coded]
             coded.wanted |= coded.order == 0
         yield from group
         unbroken = needed == len(group) and all(coded.wanted for coded in group[-1:])
-        if needed and not step:
+        if needed and not marks:
             yield from [] if next_key is None else [next_key]
             yield from packets
             return

@@ -1,20 +1,24 @@
 """A video file as a source of frames and gaps."""
 
 import functools
-from collections.abc import Generator, Iterator
+import math
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
 import av
+import numpy as np
+from numpy.typing import NDArray
 
-from stillscene.io.frames import ASSUMED_FPS, CUT_SHORT, Gap, InputError, Slot, check_size
+from stillscene.io.frames import CUT_SHORT, Gap, InputError, Slot, check_size, choose_rate
 from stillscene.io.video.damage import mark_incomplete, place_damage
 from stillscene.io.video.decoding import MISSING, Decoder, Shown
 from stillscene.io.video.ending import frames_cut_off
-from stillscene.io.video.opening import open_video, stated_rate
+from stillscene.io.video.opening import open_video
 from stillscene.io.video.packets import Coded, Demuxer, has_timestamps, on_one_clock
 from stillscene.io.video.pixels import Converter
 from stillscene.io.video.skipping import skip
+from stillscene.io.video.timing import sample_timeline
 
 # Where a packet may give no frame, frames can be counted only by decoding them.
 _CODECS_WITH_HIDDEN_PACKETS = ("vp8", "mpeg4", "theora")
@@ -26,15 +30,13 @@ class Video:
     def __init__(self, path: Path, fps: float | None, scale: float, threads: int | None) -> None:
         self._path, self._scale, self._threads = path.absolute(), scale, threads
         with open_video(path) as (container, stream):
-            self.timed = has_timestamps(container)
-            stated = stated_rate(stream, self.timed)
-            self.fps = (stated or fps if self.timed else fps or stated) or ASSUMED_FPS
-            seconds = (container.duration or 0) / av.time_base if self.timed else 0
-            self.count = stream.frames or round(seconds * self.fps) or None
-
+            self._timed = has_timestamps(container)
+            # This paces a bare stream. Timestamps need a rate only until they show their own.
+            stated = stream.guessed_rate if self._timed else stream.codec_context.framerate
+            self.fps, self.timing = choose_rate(None if self._timed else fps, stated)
             self._origin, self._first = self._find_first(path, stream)
             codec = stream.codec_context
-            unordered = codec.has_b_frames and (container.format.name == "avi" or not self.timed)
+            unordered = codec.has_b_frames and (container.format.name == "avi" or not self._timed)
             self._can_skip = not (
                 unordered
                 or self._first.interlaced_frame
@@ -45,11 +47,27 @@ class Video:
         self.width, self.height = form.width, form.height
         self.channels, self.dtype = form.channels, form.dtype
 
-    def slots(self, start: float, step: float = 0.0) -> Iterator[Slot | Gap]:
+        self._timeline, self.duration = None, None
+        if self._timed:
+            with open_video(path) as (container, stream):
+                packets = self._packets(Demuxer(container, stream), stream)
+                self._timeline = sample_timeline(
+                    path, stream, packets, self._first.interlaced_frame
+                )
+            self.fps, self.timing = self._timeline.fps or self.fps, "timestamps"
+            self.duration = round(float(self._timeline.times[-1]) + 1 / self.fps, 9)
+
+    def frames_before(self, time: float) -> int | None:
+        if self._timeline is None:
+            return None
+        times, numbers, _ = self._timeline
+        return math.ceil(float(np.interp(time, times, numbers, right=round(numbers[-1]) + 1)))
+
+    def slots(self, start: float, marks: Sequence[float] = ()) -> Iterator[Slot | Gap]:
         converter = Converter(self._first, self._scale)
         number = 0
         with open_video(self._path) as (_, stream):
-            for shown in self._decode(stream, self._threads, start, step):
+            for shown in self._decode(stream, self._threads, start, marks):
                 time = round(shown.time - self._origin, 9)
                 fault = shown.fault if shown.frame is None else converter.misfit(shown.frame)
                 if fault:
@@ -59,10 +77,11 @@ class Video:
                     yield Slot(number, time, functools.partial(converter.convert, shown.frame))
                 number += shown.frames
 
-    def measure(self) -> float:
+    def times(self) -> NDArray[np.float64]:
         with open_video(self._path) as (container, stream):
             packets = self._packets(Demuxer(container, stream), stream)
-            return max(coded.time + coded.period for coded in packets) - self._origin
+            shown = (coded.time - self._origin for coded in packets if not coded.packet.is_discard)
+            return np.sort(np.fromiter(shown, float))
 
     def _find_first(self, path: Path, stream: av.VideoStream) -> tuple[float, av.VideoFrame]:
         """Return the time of the first frame, and the first that is intact."""
@@ -78,26 +97,31 @@ class Video:
     def _packets(self, demuxer: Demuxer, stream: av.VideoStream) -> Iterator[Coded]:
         packets = demuxer.until_error()
         if stream.container.format.name == "mpegts":
-            packets = place_damage(packets, self._path, stream.id)
+            packets = place_damage(packets, self._path)
         else:
             packets = mark_incomplete(packets, stream.codec_context.name)
-        return on_one_clock(packets, stream, self.fps, self.timed)
+        return on_one_clock(packets, stream, self.fps, self._timed)
 
     def _decode(
-        self, stream: av.VideoStream, threads: int | None, start: float = 0.0, step: float = 0.0
+        self,
+        stream: av.VideoStream,
+        threads: int | None,
+        start: float = 0.0,
+        marks: Sequence[float] = (),
     ) -> Generator[Shown, None, None]:
         assert isinstance(stream.container, av.container.InputContainer)
         demuxer, decoder = Demuxer(stream.container, stream), Decoder(stream, threads)
         packets = self._packets(demuxer, stream)
-        if (start > 0 or step) and self._can_skip:
-            packets = skip(packets, self._origin + start, step)
+        if (start > 0 or marks) and self._can_skip:
+            packets = skip(packets, self._origin + start, [self._origin + mark for mark in marks])
         last, end = None, 0.0
         for last in packets:
-            end = max(end, last.time + last.period)
+            if not last.packet.is_discard:
+                end = max(end, last.time + last.period)
             yield from decoder.feed(last)
 
         period = 1 / self.fps if last is None else last.period
-        missing = frames_cut_off(self._path, stream, last, end, demuxer.reached)
+        missing = frames_cut_off(self._path, stream, last, end, demuxer)
         missing = max(missing, bool(demuxer.error))
         rest = decoder.finish(cut_short=missing > 0)
         yield from rest
