@@ -1,5 +1,6 @@
 """Shapes as users write them, their pixels, and the change of scale."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +84,47 @@ def test_areas_count_the_source_pixels_within_each_zone():
     assert regions(half).areas(runs) == {"": 40}
     zones = {"left": "0,0 10,30", "right": "10,0 40,30", "low": "0,20 40,30"}
     assert regions(half, zone=zones).areas(runs) == {"left": 24, "right": 16, "low": 0}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_areas_are_those_of_the_zones_masks(seed):
+    rng = np.random.default_rng(seed)
+    image, foreground = rng.random((2, 30, 40)) < 0.6
+    zones = {f"{n}": rng.uniform(-10, 50, (5, 2)) for n in range(4)} | {"image": "zone.png"}
+    y, x = np.nonzero(np.diff(foreground, prepend=False, append=False))
+    runs = rng.permutation(np.column_stack([y[::2] * 0, y[::2], x[::2], x[1::2]]).astype(np.int32))
+    found = regions(image=image, zone=zones, exclude="5,5 9,9")
+    masks = {n: regions(image=image, include=zones[n], exclude="5,5 9,9").watched for n in zones}
+    assert found.areas(runs) == {name: (masks[name] & foreground).sum() for name in zones}
+    assert found.areas(runs[:0]) == dict.fromkeys(zones, 0)
+
+
+def test_small_zones_take_little_memory():
+    wells = {
+        f"{x} {y}": f"{x},{y} {x + 99},{y + 99}"
+        for x, y in 130 * np.mgrid[:12, :8].T.reshape(-1, 2)
+    }
+    tracemalloc.start()
+    found = regions(Scaling(1920, 1080, 1920, 1080), zone=wells)
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(found.zones) == 96
+    assert kept < 500_000 and peak < 4_000_000
+
+
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"zone": "gate=30,0 70,30"}, "Zone 'gate' 30,0 70,30 lies 75% outside the 40x30 picture"),
+        ({"include": "-30,0 10,20"}, "include -30,0 10,20 lies 75% outside"),
+        ({"exclude": "30,20 90,80 90,20 30,80"}, "exclude 30,20 90,80 90,20 30,80 lies 9"),
+        ({"zone": "far=0,0 1000000000000,9"}, "100% outside"),
+        ({"zone": ["all=0,0 40,30", "edge=-5,-5 30,35", "tiny=2,2 3.1,3.1"]}, ""),
+    ],
+)
+def test_a_shape_that_is_mostly_outside_the_picture_gets_a_warning(settings, warning):
+    warnings = regions(Scaling(20, 15, 40, 30), **settings).warnings
+    assert [warning in each for each in warnings] == ([True] if warning else [])
 
 
 def test_a_scaled_box_is_that_of_the_enlarged_mask():

@@ -17,6 +17,8 @@ Polygon = tuple[tuple[float, float], ...]
 Shape = str | Polygon
 """A polygon's corners, two opposite corners of a rectangle, or the path of a mask image."""
 
+_GRID_POINTS = 100
+
 
 @dataclass(frozen=True, kw_only=True)
 class RegionSettings(Parameters):
@@ -66,64 +68,104 @@ class Regions:
         True where to look, for `Subtractor(region=...)`. None if that is everywhere.
     zones : list of str
         The zones' names. Without zones the whole picture is one zone, whose name is empty.
+    warnings : list of str
+        A sentence for each shape that lies mostly outside the picture.
     """
 
     def __init__(
         self, settings: RegionSettings, scaling: Scaling, read_image: Callable[[str], NDArray[Any]]
     ) -> None:
-        def draw(what: str, shape: Shape) -> NDArray[np.bool_]:
-            if isinstance(shape, str):
-                inside = scaling.shrink(_white(shape, read_image(shape), scaling))
-            else:
-                inside = _fill(shape, scaling)
-            if not inside.any():
-                size = f"{scaling.source_width}x{scaling.source_height}"
-                shrunk = " at this scale" if scaling.pixel_area > 1 else ""
-                raise ValueError(f"{what} {shape} covers no pixel of the {size} picture{shrunk}.")
-            return inside
-
+        self._scaling, self._read_image = scaling, read_image
+        self.warnings: list[str] = []
         watched = np.full((scaling.height, scaling.width), not settings.include)
         for shape in settings.include:
-            watched |= draw("include", shape)
+            box, inside = self._draw("include", shape)
+            watched[box] |= inside
         for shape in settings.exclude:
-            watched &= ~draw("exclude", shape)
+            box, inside = self._draw("exclude", shape)
+            watched[box] &= ~inside
         if not watched.any():
             raise ValueError("include and exclude leave no pixel to look at.")
         self.watched = None if watched.all() else watched
         self.zones = [name for name, _ in settings.zone] or [""]
 
-        self._pixel_area = scaling.pixel_area
-        # Running counts along each row give a run's overlap with a zone in two look-ups.
-        self._counts: dict[str, NDArray[np.int32]] = {}
+        # A zone is kept as the starts and stops of its runs, counted along the rows of the frame.
+        edges = []
         for name, shape in settings.zone:
-            inside = draw(f"Zone {name!r}", shape) & watched
-            if not inside.any():
+            (rows, columns), inside = self._draw(f"Zone {name!r}", shape)
+            y, x = np.nonzero(np.diff(inside & watched[rows, columns], prepend=False, append=False))
+            if not len(y):
                 raise ValueError(f"Zone {name!r} lies wholly outside the region that is looked at.")
-            self._counts[name] = np.pad(inside, ((0, 0), (1, 0))).cumsum(axis=1, dtype=np.int32)
+            edges.append((y + rows.start) * scaling.width + x + columns.start)
+        self._edges = np.concatenate(edges) if edges else None
+        self._first_runs = np.cumsum([0] + [len(each) // 2 for each in edges[:-1]])
 
     def areas(self, runs: NDArray[np.int32]) -> dict[str, int]:
         """Return how many source pixels of some blobs' `runs` lie in each zone."""
+        if not len(runs):
+            return dict.fromkeys(self.zones, 0)
         _, y, start, stop = runs.T
-        lengths = {name: sums[y, stop] - sums[y, start] for name, sums in self._counts.items()}
-        return {
-            name: round(int(inside.sum()) * self._pixel_area)
-            for name, inside in (lengths or {"": stop - start}).items()
-        }
+        if self._edges is None:
+            counts = np.array([(stop - start).sum()])
+        else:
+            # The foreground before a place in the frame grows along each run, and is level between.
+            ends = np.sort(y * self._scaling.width + np.array([start, stop]), axis=None)
+            lengths = np.diff(ends, prepend=ends[0])
+            lengths[::2] = 0
+            before = np.interp(self._edges, ends, lengths.cumsum())
+            counts = np.add.reduceat(before[1::2] - before[::2], self._first_runs)
+        areas = (counts * self._scaling.pixel_area).round().astype(int)
+        return dict(zip(self.zones, areas.tolist(), strict=True))
+
+    def _draw(self, what: str, shape: Shape) -> tuple[tuple[slice, slice], NDArray[np.bool_]]:
+        """Return the rows and columns that a shape spans, and its pixels among them."""
+        scaling = self._scaling
+        size = np.array([scaling.width, scaling.height])
+        picture = f"the {scaling.source_width}x{scaling.source_height} picture"
+        if isinstance(shape, str):
+            named, low, high = f"{what} {shape}", np.zeros(2, int), size
+            inside = scaling.shrink(_white(shape, self._read_image(shape), scaling))
+        else:
+            named = " ".join([what, *(f"{x:g},{y:g}" for x, y in shape)])
+            corners = _corners(shape) / (scaling.step_x, scaling.step_y)
+            low = np.floor(corners.min(axis=0)).clip(0, size).astype(int)
+            high = np.ceil(corners.max(axis=0)).clip(0, size).astype(int)
+            inside = _fill(corners - low, *(high - low))
+            if inside.any() and (share := _share_outside(corners, size)) > 0.5:
+                self.warnings.append(
+                    f"{named} lies {math.floor(100 * share)}% outside {picture}. "
+                    "Shapes are x,y corners in the source's pixels."
+                )
+        if not inside.any():
+            shrunk = " at this scale" if scaling.pixel_area > 1 else ""
+            raise ValueError(f"{named} covers no pixel of {picture}{shrunk}.")
+        return (slice(low[1], high[1]), slice(low[0], high[0])), inside
 
 
-def _fill(polygon: Polygon, scaling: Scaling) -> NDArray[np.bool_]:
-    """Return the pixels whose centres are inside; (0, 0) is the picture's top left corner."""
+def _corners(polygon: Polygon) -> NDArray[np.float64]:
     if len(polygon) == 2:
         (left, top), (right, bottom) = polygon
         polygon = ((left, top), (right, top), (right, bottom), (left, bottom))
-    corners = np.array(polygon) / (scaling.step_x, scaling.step_y)
-    centres = np.arange(scaling.height) + 0.5
-    crossings = np.zeros((scaling.height, scaling.width + 1), bool)
+    return np.array(polygon)
+
+
+def _fill(corners: NDArray[np.float64], width: int, height: int) -> NDArray[np.bool_]:
+    """Return the pixels whose centres are inside; (0, 0) is the first pixel's top left corner."""
+    centres = np.arange(height) + 0.5
+    crossings = np.zeros((height, width + 1), bool)
     for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):
         rows = np.flatnonzero((y0 <= centres) != (y1 <= centres))
         x = x0 + (centres[rows] - y0) * (x1 - x0) / (y1 - y0)
-        crossings[rows, np.ceil(x - 0.5).clip(0, scaling.width).astype(int)] ^= True
+        crossings[rows, np.ceil(x - 0.5).clip(0, width).astype(int)] ^= True
     return np.logical_xor.accumulate(crossings, axis=1)[:, :-1]
+
+
+def _share_outside(corners: NDArray[np.float64], size: NDArray[np.int_]) -> float:
+    """Estimate how much of a polygon lies outside a picture, on a grid of points over its box."""
+    low, step = corners.min(axis=0), np.ptp(corners, axis=0) / _GRID_POINTS
+    rows, columns = np.nonzero(_fill((corners - low) / step, _GRID_POINTS, _GRID_POINTS))
+    points = low + (np.column_stack([columns, rows]) + 0.5) * step
+    return float(((points < 0) | (points > size)).any(axis=1).mean()) if len(points) else 0.0
 
 
 def _white(path: str, image: NDArray[Any], scaling: Scaling) -> NDArray[np.bool_]:
