@@ -4,14 +4,15 @@ Validation, command-line flags, settings files and the reference page all read t
 """
 
 import dataclasses
-import difflib
 import functools
 import numbers
 import os
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+
+from stillscene.hints import correction, option_hint
 
 T = TypeVar("T")
 
@@ -99,12 +100,22 @@ def _declarations(group: Any) -> dict[str, Parameter]:
     }
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
-    """Return the message for a name that is not among `known`, with a suggestion if one is near."""
+def unknown_name(kind: str, name: str, known: Iterable[str], owners: Sequence[str] = ()) -> str:
+    """Return the message for a name that is not among `known`, with a hint if there is one.
+
+    `owners` are the methods that do have an option of this name.
+    """
     known = list(known)
-    near = difflib.get_close_matches(name, known, n=1)
-    hint = f" Did you mean {near[0]!r}?" if near else ""
-    return f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known)}."
+    is_option = kind.endswith(("option", "setting"))
+    meant, remark = option_hint(name, known) if is_option else (correction(name, known), "")
+    sentences = [f"Unknown {kind} {name!r}."]
+    if meant:
+        sentences.append(f"Did you mean {meant!r}{f' ({remark})' if remark else ''}?")
+    elif remark:
+        sentences.append(f"{remark.capitalize()}.")
+    if owners:
+        sentences.append(f"It belongs to other methods: {', '.join(owners)}.")
+    return " ".join([*sentences, f"Choose from: {', '.join(known)}."])
 
 
 _SCALARS: dict[type, tuple[type, str]] = {

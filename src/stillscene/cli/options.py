@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import difflib
 import functools
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -11,6 +10,7 @@ from typing import Any, get_args, get_origin
 
 from stillscene.cli.settings_file import beside, read_settings
 from stillscene.cli.terminal import Parser, UsageError
+from stillscene.hints import option_hint
 from stillscene.models import DEFAULT_METHOD
 from stillscene.parameters import Parameter, Parameters, declarations, unknown_name
 
@@ -69,8 +69,8 @@ def parse(
         parser.error(_unknown_argument(parser, unknown, options.get("method")))
     for name, value in from_file.items():
         if name not in offered:
-            known = [*options, *offered]
-            raise UsageError(f"{chosen.config}: {unknown_name('setting', name, known)}")
+            known, owners = {**options, **offered}, _owners(name, options.get("method"))
+            raise UsageError(f"{chosen.config}: {unknown_name('setting', name, known, owners)}")
         is_path = offered[name].unit == "path"
         options[name] = beside(chosen.config, value) if is_path else value
     options |= {name: vars(arguments).pop(name) for name in offered if name in arguments}
@@ -178,7 +178,21 @@ def _unknown_argument(parser: Parser, unknown: list[str], method: str | None) ->
     flags = [word.split("=")[0] for word in unknown if word.startswith("-")]
     if not flags:
         return f"unexpected argument {unknown[0]!r}"
-    known = re.findall(r"--[\w-]+", parser.format_help())
-    near = difflib.get_close_matches(flags[0], known, n=1)
-    with_method = f" with method {method}" if method else ""
-    return f"unknown option {flags[0]}{with_method}" + (f"; try {near[0]}" if near else "")
+    name = flags[0].lstrip("-").replace("-", "_")
+    known = [each.replace("-", "_") for each in re.findall(r"--([\w-]+)", parser.format_help())]
+    meant, remark = option_hint(name, known)
+    parts = [f"unknown option {flags[0]}" + (f" with method {method}" if method else "")]
+    if meant:
+        parts.append(f"try {flag(meant)}" + (f" ({remark})" if remark else ""))
+    elif remark:
+        parts.append(remark)
+    if owners := _owners(name.removeprefix("no_"), method):
+        parts.append(f"{flags[0]} belongs to other methods: {', '.join(owners)}")
+    return "; ".join(parts)
+
+
+def _owners(name: str, method: str | None) -> list[str]:
+    """Return the methods that have an option, if this command lets the user choose one."""
+    from stillscene.subtractor.owners import methods_with
+
+    return methods_with(name) if method else []
