@@ -87,10 +87,10 @@ def test_a_file_that_comes_during_the_run_stays(name):
     assert Path("out", name).read_text() == "mine"
 
 
-@pytest.mark.parametrize("name", ["files.csv", ".running/notes.txt"])
+@pytest.mark.parametrize("name", ["files.csv", ".running/notes.txt", ".checkpoint/best.npz"])
 def test_an_archive_keeps_the_users_files_beside_its_folders(name):
     put("out", name)
-    check_refused(name, ["yard.npy"], overwrite=True)
+    check_refused(name, ["yard.npy"], overwrite=True, continuous=True)
 
 
 @pytest.mark.parametrize("name", ["yard", "yard/masks", "yard/events.csv", "files.csv", ".running"])
@@ -135,8 +135,9 @@ def test_results_of_the_first_release_are_known(folder, how):
     with zipfile.ZipFile(Path(__file__).with_name("results-0.1.0.zip")) as released:
         released.extractall()
     mine = {*LOOKALIKES, "masks/000073.png", "clips/0003.mp4", "thumbnails/0004.jpg"}
-    put(folder, *mine, "background.tif")
+    mine |= {"background.tif", "background.png", "index.html", "masks/000005.png"}
+    put(folder, *mine)
     input, out = (["yard.npy"], "archive") if "/" in folder else ("yard.npy", folder)
     assert detect(input, out, save="objects", **{how: True}).status == "complete"
     left = {name for name in names_in(folder) if name != ".coco.json.part"}
-    assert left == {"run.json", "objects.csv", "background.tif", *mine}
+    assert left == {"run.json", "objects.csv", *mine}

@@ -1,5 +1,6 @@
 """`stillscene inspect`: show why a frame came out as it did."""
 
+import os
 from pathlib import Path
 
 from stillscene.cli.options import as_usage_error, parse
@@ -52,5 +53,5 @@ def _check(out: Path, input: Path, settings: Settings) -> None:
     sources = {path.resolve() for path in (input, *settings.files)}
     if {out.resolve(), out.resolve().parent} & sources:
         raise UsageError(f"{out} would change the input. Choose another place with -o.")
-    if out.exists() and not settings.output.overwrite:
+    if os.path.lexists(out) and not settings.output.overwrite:
         raise FileExistsError(f"{out} exists. Choose another name with -o, or add --overwrite.")

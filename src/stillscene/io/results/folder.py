@@ -37,6 +37,14 @@ def in_the_way(path: Path) -> FileExistsError:
     )
 
 
+def require_own(folder: Path, names: str) -> None:
+    """Refuse a hidden working folder that holds a link, or a path that the pattern does not fit."""
+    for path in (folder, *folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        if path.is_symlink() or not (path == folder or re.fullmatch(names, name, re.DOTALL)):
+            raise in_the_way(path)
+
+
 class ResultFolder:
     """A folder that is about to receive results. Creating this object changes nothing on disk.
 

@@ -45,6 +45,10 @@ _SIGNATURES = {
     "objects.csv": b"frame,time,id,left,top,",
     "events.csv": b"event,kind,zone,start,end,",
     "index.html": b"stillscene</title>",
+    "masks": b"IDATx\x01",  # the fastest compression
+    "thumbnails": b"JFIF",
+    "background.png": b"IHDR",
+    "heatmap.png": b"IHDR",
     "masks.tif": b'{"frame": ',
     "overlay.mp4": b"iso6",  # a brand of fragmented MP4
     "background.tif": b"tifffile.py",
@@ -101,14 +105,14 @@ def _is_result(name: object) -> bool:
 
 
 def _is_unchanged(folder: Path, name: str, noted: str = "") -> bool:
-    path = folder / name
-    if path.is_symlink() or (folder / Path(name).parts[0]).is_symlink() or not path.is_file():
+    path, top = folder / name, name.partition("/")[0]
+    if path.is_symlink() or (folder / top).is_symlink() or not path.is_file():
         return False
     if noted:
         return checksum(path) == noted
     with path.open("rb") as file:
         start = file.read(_START_BYTES)
-    return _SIGNATURES.get(name, b"") in start or start in _STUBS
+    return _SIGNATURES.get(top, b"") in start or start in _STUBS
 
 
 def _own_text(folder: Path, name: str) -> str:
@@ -150,7 +154,8 @@ def _inferred_masks(folder: Path, record: Mapping[str, Any]) -> Iterator[str]:
 
 def _inferred_event_files(folder: Path, record: Mapping[str, Any]) -> Iterator[str]:
     table = _own_text(folder, "events.csv")
-    if listed := re.findall(r"\b[a-z]+/\d+\.\w+", table + _own_text(folder, "index.html")):
+    text = table + _own_text(folder, "index.html")
+    if listed := re.findall(r"(?:clips|previews|thumbnails)/\d+\.\w+", text):
         yield from listed
         return
     numbers = map(int, re.findall(r"(?m)^(\d+),", table)) if table else itertools.count(1)

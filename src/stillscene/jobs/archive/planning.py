@@ -8,14 +8,18 @@ from typing import Any
 
 from stillscene.io import InputError
 from stillscene.io.finding import Exclusion, real_path, search, without_results
-from stillscene.io.results.folder import ResultFolder, in_the_way
+from stillscene.io.results.folder import ResultFolder, in_the_way, require_own
 from stillscene.io.results.ownership import FILES
 from stillscene.io.results.record import read_record
+from stillscene.jobs.archive import checkpoint
 from stillscene.jobs.archive.naming import name_folders
 from stillscene.jobs.archive.outcomes import COLUMNS, TABLE, Outcome, describe_exclusions
 from stillscene.jobs.archive.settings import ArchiveSettings
 from stillscene.jobs.fingerprint import fingerprint_of
 from stillscene.jobs.settings import Settings
+
+# Saving a checkpoint removes all else in its folder: earlier ones, and what a killed run left.
+_CHECKPOINT_NAMES = r"\.?[0-9a-f]{24}\.[a-z.]+|\.stillscene-\w+\.part|\.saving-\w+(/model\.npz)?"
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,8 @@ def plan(
     out, save = Path(out), settings.output.save
     if out.exists() and not out.is_dir():
         raise FileExistsError(f"{out} is a file; results need a folder.")
+    if archive.continuous:
+        require_own(out / checkpoint.FOLDER, _CHECKPOINT_NAMES)
     for picture in settings.files:
         picture.stat()  # One message is better than one for each recording.
     named, excluded = _recordings(inputs, settings, archive)

@@ -1,7 +1,6 @@
 """Progress, stopping and locks, kept in the folder of results, which every worker can reach."""
 
 import contextlib
-import re
 import secrets
 import shutil
 import socket
@@ -12,10 +11,10 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from stillscene.io.results.files import write_text
-from stillscene.io.results.folder import in_the_way
+from stillscene.io.results.folder import require_own
 from stillscene.jobs.archive.compiling import CompilerQueue, compiler_queue
 
-_OWN_NAMES = re.compile(r"\.|lock|(folders|run-[0-9a-f]{16})(/.+)?", re.DOTALL)
+_OWN_NAMES = r"lock|(folders|run-[0-9a-f]{16})(/.+)?"
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,7 @@ class RunDirectory:
 def open_run_directory(out: Path) -> Iterator[RunDirectory]:
     """Take a folder of results for one run, and stop whatever a killed run left working in it."""
     home = out.absolute() / ".running"
-    for path in (home, *home.rglob("*")):
-        if path.is_symlink() or not _OWN_NAMES.fullmatch(path.relative_to(home).as_posix()):
-            raise in_the_way(path)
+    require_own(home, _OWN_NAMES)
     (home / "folders").mkdir(parents=True, exist_ok=True)
     try:
         held = FileLock(home / "lock").acquire(blocking=False)
