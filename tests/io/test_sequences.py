@@ -181,6 +181,13 @@ STACKS = {
             path, np.moveaxis(frames, 3, 1), imagej=True, metadata={"axes": "TCYX"}
         ),
     ),
+    "channels.ome.tif": (
+        COLOUR,
+        lambda path, frames: tifffile.imwrite(
+            path, np.moveaxis(frames, 3, 1), photometric="minisblack", metadata={"axes": "TCYX"}
+        ),
+    ),
+    "slices.tif": (DEEP, lambda *to: tifffile.imwrite(*to, imagej=True, metadata={"axes": "ZYX"})),
     "colour.npy": (COLOUR, np.save),
     "planar.npy": (COLOUR, lambda path, frames: np.save(path, np.moveaxis(frames, 3, 1).copy())),
     "fortran.npy": (DEEP, lambda path, frames: np.save(path, np.asfortranarray(frames, ">u2"))),
@@ -227,9 +234,55 @@ def test_a_stack_is_never_loaded_whole(tmp_path, name):
     assert peak < (tmp_path / name).stat().st_size / 8
 
 
-def test_imagej_supplies_its_interval(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", DEEP, imagej=True, metadata={"finterval": 0.5})
-    assert (read(tmp_path / "a.tif").fps, read(tmp_path / "a.tif", fps=7).fps) == (2, 7)
+@pytest.mark.parametrize(
+    ("unit", "seconds"),
+    [
+        (None, 1),
+        *((unit, 1) for unit in ("s", "sec", "Seconds")),
+        *((unit, 1e-3) for unit in ("ms", "msec", "milliseconds")),
+        *((unit, 1e-6) for unit in ("us", "usec", "\\u00B5s", "\\u03BCsec", "microsecond")),
+        *((unit, 60) for unit in ("m", "min", "min.", "mins", "minutes")),
+        *((unit, 3600) for unit in ("h", "hr", "hours")),
+        ("ns", 1e-9),
+        ("days", 86_400),
+    ],
+)
+def test_imagej_supplies_its_interval(tmp_path, unit, seconds):
+    metadata = {"finterval": 0.5} | ({"tunit": unit} if unit else {})
+    tifffile.imwrite(tmp_path / "a.tif", DEEP, imagej=True, metadata=metadata)
+    stated, given = read(tmp_path / "a.tif"), read(tmp_path / "a.tif", fps=7)
+    assert (stated.fps, stated.timing) == (pytest.approx(2 / seconds), "header")
+    assert (given.fps, given.timing) == (7, "given")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_micro_sign_need_not_be_escaped(tmp_path, encoding):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, DEEP, imagej=True, metadata={"finterval": 50, "tunit": "###"})
+    path.write_bytes(path.read_bytes().replace(b"=###", "=\xb5s".encode(encoding).ljust(4)))
+    assert read(path).fps == pytest.approx(20_000)
+
+
+def test_an_interval_in_no_unit_of_time_is_not_taken_for_seconds(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "a.tif", DEEP, imagej=True, metadata={"finterval": 3, "tunit": "fr"}
+    )
+    assert read(tmp_path / "a.tif").timing == "assumed"
+
+
+@pytest.mark.parametrize(
+    ("metadata", "interval"),
+    [
+        ({"TimeIncrement": 4}, 4),
+        ({"TimeIncrement": 4, "TimeIncrementUnit": "min"}, 240),
+        ({"TimeIncrement": 4, "TimeIncrementUnit": "\xb5s"}, 4e-6),
+        ({"Plane": {"DeltaT": [*range(7, 247, 20)], "DeltaTUnit": ["ms"] * 12}}, 0.02),
+    ],
+)
+def test_ome_supplies_its_interval(tmp_path, metadata, interval):
+    tifffile.imwrite(tmp_path / "a.ome.tif", DEEP, metadata={"axes": "TYX", **metadata})
+    recording = read(tmp_path / "a.ome.tif")
+    assert (recording.fps, recording.timing) == (pytest.approx(1 / interval), "header")
 
 
 @pytest.mark.parametrize("frames", [COLOUR, DEEP, COLOUR / 255], ids=["uint8", "uint16", "float"])
@@ -258,10 +311,53 @@ def test_arrays_that_are_no_stack_are_refused(tmp_path, array, cause):
         read(tmp_path / "a.npy")
 
 
-def test_a_hyperstack_is_not_mistaken_for_a_longer_recording(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", DEEP.reshape(6, 2, 20, 24), imagej=True)
-    with pytest.raises(InputError, match="several channels or slices"):
+@pytest.mark.parametrize(
+    ("kind", "axes", "lengths"),
+    [
+        *((kind, "TZYX", (4, 3)) for kind in ("imagej", "ome", "shaped")),
+        *((kind, "TCYX", (6, 2)) for kind in ("imagej", "ome", "shaped")),
+        ("imagej", "TZCYX", (2, 2, 3)),
+        ("ome", "CTYX", (4, 3)),
+        ("ome", "ZTYX", (4, 3)),
+        ("shaped", "QQYX", (4, 3)),
+    ],
+)
+def test_a_hyperstack_is_mistaken_for_neither_colour_nor_time(tmp_path, kind, axes, lengths):
+    path, pages = tmp_path / "a.tif", DEEP.reshape(*lengths, 20, 24)
+    tifffile.imwrite(path, pages, photometric="minisblack", metadata={"axes": axes}, **{kind: True})
+    with pytest.raises(InputError, match="several channels, slices or positions"):
+        read(path)
+
+
+def test_slices_that_were_stored_as_colours_are_refused(tmp_path):
+    pages, layout = DEEP.reshape(4, 3, 20, 24), {"photometric": "rgb", "planarconfig": "separate"}
+    tifffile.imwrite(tmp_path / "a.tif", pages, metadata={"axes": "TZYX"}, **layout)
+    with pytest.raises(InputError, match="4 T x 3 Z"):
         read(tmp_path / "a.tif")
+
+
+def test_the_positions_of_an_ome_file_are_not_joined(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        for position in DEEP[:6], DEEP[6:]:
+            tiff.write(position, metadata={"axes": "TYX"})
+    with pytest.raises(InputError, match="2 R x 6 T"):
+        read(tmp_path / "a.ome.tif")
+
+
+@pytest.mark.parametrize(
+    ("kind", "count", "metadata"),
+    [
+        ("imagej", 12, {"axes": "ZYX", "spacing": 0.5}),
+        ("ome", 12, {"axes": "ZYX", "PhysicalSizeZ": 0.5}),
+        ("shaped", 12, {"axes": "ZYX"}),
+        ("imagej", 2, {"axes": "CYX"}),
+    ],
+)
+def test_a_volume_is_read_as_frames_only_at_a_given_rate(tmp_path, kind, count, metadata):
+    tifffile.imwrite(tmp_path / "a.tif", DEEP[:count], metadata=metadata, **{kind: True})
+    with pytest.raises(InputError, match="slices in depth or channels"):
+        read(tmp_path / "a.tif")
+    assert np.array_equal(all_pixels(read(tmp_path / "a.tif", fps=5)), DEEP[:count])
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.tif", "TIFF"), ("a.npy", "NumPy")])

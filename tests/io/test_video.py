@@ -10,6 +10,7 @@ from footage import COUNT, HEIGHT, MJPEG, WIDTH, X265, difference, encode, pictu
 
 from stillscene.io import InputError, read
 from stillscene.io.video.packets import Demuxer, on_one_clock
+from stillscene.io.video.pixels import Converter
 from stillscene.io.video.skipping import skip
 
 KINDS = {
@@ -174,11 +175,19 @@ def test_colours_follow_the_files_matrix_and_range(tmp_path):
     assert next(iter(read(path))).pixels[8, 8] == pytest.approx([255, 0, 0], abs=3)
 
 
-def test_a_colour_tag_that_the_scaler_refuses_is_ignored(tmp_path):
+@pytest.mark.parametrize(
+    "tag",
+    [
+        "matrix_coefficients=8",
+        *(f"transfer_characteristics={value}" for value in (0, 3, 9, 10, 16, 18, 200)),
+        *(f"colour_primaries={value}" for value in (0, 3, 10, 200)),
+    ],
+)
+def test_a_colour_tag_that_the_scaler_refuses_is_ignored(tmp_path, tag):
     path = encode(tmp_path / "a.h264", pictures(2))
     with av.open(str(path)) as source, path.with_stem("b").open("wb") as tagged:
         stream = source.streams.video[0]
-        retag = av.bitstream.BitStreamFilterContext("h264_metadata=matrix_coefficients=8", stream)
+        retag = av.bitstream.BitStreamFilterContext(f"h264_metadata={tag}", stream)
         for packet in source.demux():
             tagged.writelines(map(bytes, retag.filter(packet)))
     assert np.array_equal(next(iter(read(path.with_stem("b")))), next(iter(read(path))))
@@ -195,6 +204,42 @@ def test_deep_video_keeps_its_depth(tmp_path):
     frame = next(iter(read(colour)))
     assert frame.dtype == np.uint16
     assert difference(frame.pixels / 257, pictures(3)[0]) < 1
+
+
+@pytest.mark.parametrize("scale", [1, 0.5])
+@pytest.mark.parametrize("pixel_format", ["bayer_rggb16le", "bayer_gbrg16be"])
+def test_deep_bayer_video_keeps_its_depth(tmp_path, pixel_format, scale):
+    levels = [1000, 1010, 1020]  # which 8 bits cannot tell apart
+    mosaics = [np.full((HEIGHT, WIDTH), level, np.uint16) for level in levels]
+    formats = {"pixel_format": pixel_format, "source_format": pixel_format}
+    recording = read(encode(tmp_path / "a.nut", mosaics, codec="rawvideo", **formats), scale=scale)
+    assert recording.dtype == np.uint16
+    assert [frame.pixels.mean() for frame in recording] == pytest.approx(levels, abs=1)
+
+
+@pytest.mark.parametrize("scale", [1, 0.5])
+@pytest.mark.parametrize(
+    ("pixel_format", "stored"),
+    [("grayf32be", ">f4"), ("grayf16le", "<f2"), ("gbrapf32le", "<f4"), ("rgb96le", "<u4")],
+)
+def test_floats_and_wide_integers_keep_their_values(pixel_format, stored, scale):
+    frame, values = av.VideoFrame(WIDTH, HEIGHT, pixel_format), [300, 2000, 7, 1]
+    components = frame.format.components
+    for component, value in zip(components, values, strict=False):
+        samples = np.frombuffer(frame.planes[component.plane], stored).reshape(HEIGHT, -1)
+        step = len(components) // len(frame.planes)
+        samples[:, component.index % step :: step] = value
+    converter = Converter(frame, scale)
+    pixels = converter.convert(frame)
+    assert pixels.dtype == converter.dtype
+    assert pixels.shape[:2] == (HEIGHT * scale, WIDTH * scale)
+    assert np.all(pixels == values[: converter.channels])
+
+
+def test_pixels_that_cannot_be_converted_are_named():
+    frame = av.VideoFrame(WIDTH, HEIGHT, "rgb4")
+    with pytest.raises(InputError, match="rgb4 pixels cannot be converted"):
+        Converter(frame, 1).convert(frame)
 
 
 def test_deep_yuv_is_read_as_8_bits(tmp_path):

@@ -129,4 +129,4 @@ def open_sequence(path: Path, fps: float | None, scale: float) -> Sequence:
         return Sequence(path, Folder(path), fps, scale)
     from stillscene.io.stacks import open_stack
 
-    return Sequence(path, open_stack(path), fps, scale)
+    return Sequence(path, open_stack(path, fps is not None), fps, scale)

@@ -11,8 +11,7 @@ import tifffile
 
 from stillscene.io.frames import CUT_SHORT, InputError, Pixels, check_size
 from stillscene.io.tiff import as_displayed, check_type, read_page
-
-_SECONDS = {"ms": 1e-3, "msec": 1e-3, "us": 1e-6, "min": 60, "h": 3600, "hr": 3600, "hour": 3600}
+from stillscene.io.tiff_metadata import frame_rate, is_volume, page_axes
 
 
 class NpyStack:
@@ -69,26 +68,32 @@ class TiffStack:
     The others follow it directly.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, rate_is_given: bool) -> None:
         self._path = path.absolute()
         with tifffile.TiffFile(path) as tiff:
             first, pages = tiff.pages.first, len(tiff.pages)
             check_size(path, first.imagewidth, first.imagelength)
             check_type(path, first.dtype)
-            axes = _declared_axes(tiff)
-            self._planes = 3 if axes[1:] == [3] and first.samplesperpixel == 1 else 1
-            if len(axes) > 1 and self._planes == 1:
+            axes, self.fps = page_axes(tiff), frame_rate(tiff)
+            self._planes = 3 if axes[-1:] == [("C", 3)] and first.samplesperpixel == 1 else 1
+            if len(axes) > (2 if self._planes == 3 else 1):
+                layout = " x ".join(f"{length} {name}" for name, length in axes)
                 raise InputError(
-                    f"{path}: the stack has several channels or slices "
-                    f"({' x '.join(map(str, axes))} pages); save one of them as a stack of its own"
+                    f"{path}: the stack has several channels, slices or positions ({layout}); "
+                    "save one of them as a stack of its own"
                 )
-            promised = max(math.prod(axes), pages + _chain_is_broken(tiff))
-            self._contiguous = pages < math.prod(axes) and _is_contiguous(tiff)
+            if is_volume(tiff, axes) and not (self.fps or rate_is_given):
+                raise InputError(
+                    f"{path}: the header says that the pages are slices in depth or channels; "
+                    "if they are frames, give their rate with --fps"
+                )
+            declared = math.prod(length for _, length in axes)
+            promised = max(declared, pages + _chain_is_broken(tiff))
+            self._contiguous = pages < declared and _is_contiguous(tiff)
             if self._contiguous:
                 pages = min(promised, (path.stat().st_size - first.dataoffsets[0]) // first.nbytes)
             self.present, self.count = pages // self._planes, promised // self._planes
-            self.fps = _imagej_rate(tiff.imagej_metadata or {})
-        if promised == 1:
+        if self.count == 1:
             raise InputError(f"{path}: this is a single image; give a stack or a folder of images")
 
     @contextmanager
@@ -119,11 +124,11 @@ class TiffStack:
             raise InputError(f"page {number} is damaged ({error})") from error
 
 
-def open_stack(path: Path) -> NpyStack | TiffStack:
+def open_stack(path: Path, rate_is_given: bool) -> NpyStack | TiffStack:
     """Open a stack of the kind that its suffix names."""
     is_npy = path.suffix.lower() == ".npy"
     try:
-        return NpyStack(path) if is_npy else TiffStack(path)
+        return NpyStack(path) if is_npy else TiffStack(path, rate_is_given)
     except InputError:
         raise
     except Exception as error:  # parsers raise nearly every kind on damaged headers
@@ -137,25 +142,9 @@ def is_tiff_stack(path: Path) -> bool:
         with tifffile.TiffFile(path) as tiff:
             first = tiff.pages.first
             several = tiff.pages.is_multipage and tiff.pages[1].shape == first.shape
-            return bool(several or _declared_axes(tiff))
+            return bool(several or page_axes(tiff))
     except Exception:  # reading it will say what is wrong
         return False
-
-
-def _declared_axes(tiff: tifffile.TiffFile) -> list[int]:
-    """Return the lengths of the axes along which the header lays out its pages."""
-    first = tiff.pages.first
-    if (imagej := tiff.imagej_metadata) is not None:
-        axes = [imagej.get(name, 1) for name in ("frames", "slices", "channels")]
-        axes = axes if math.prod(axes) > 1 else [imagej.get("images", 1)]
-    elif first.shaped_description is not None:
-        shape = tifffile.tifffile.shaped_description_metadata(first.shaped_description)["shape"]
-        axes = [length for length in shape if length > 1][: -len(first.shape)]
-    elif tiff.is_ome and tiff.pages.is_multipage:
-        axes = list(tiff.series[0].shape[: -len(first.shape)])
-    else:
-        axes = []
-    return [int(length) for length in axes if length > 1]
 
 
 def _is_contiguous(tiff: tifffile.TiffFile) -> bool:
@@ -175,13 +164,6 @@ def _chain_is_broken(tiff: tifffile.TiffFile) -> bool:
         return False
     tiff.filehandle.seek(place)
     return tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize)
-
-
-def _imagej_rate(metadata: dict[str, Any]) -> float | None:
-    interval = metadata.get("finterval")
-    if not isinstance(interval, int | float) or not 0 < interval < math.inf:
-        return None
-    return 1 / (interval * _SECONDS.get(metadata.get("tunit", "sec"), 1))
 
 
 def _read_raw(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Pixels:

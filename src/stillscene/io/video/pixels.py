@@ -1,15 +1,19 @@
 """From a decoded frame to an upright grey or RGB array."""
 
+import re
 from typing import Any
 
 import av
 import av.filter
 import numpy as np
 
-from stillscene.io.frames import Pixels, scaled_size
+from stillscene.io.frames import InputError, Pixels, scaled_size
+from stillscene.io.images import plain, resize
 from stillscene.io.orientation import Orientation
 
-_DEEP_GREYS = {9: "gray9le", 10: "gray10le", 12: "gray12le", 14: "gray14le", 32: "grayf32le"}
+_DEEP_GREYS = {9: "gray9le", 10: "gray10le", 12: "gray12le", 14: "gray14le"}
+# The scaler clips floats to 0..1, and takes no 32-bit integers.
+_WIDE_FORMAT = re.compile(r"\w+?(f16|f32|32|96|128)[bl]e")
 # Cheap cameras tag their video with values that are reserved, and that the scaler refuses.
 _KNOWN_COLOUR_SPACES, _UNSPECIFIED = (0, 1, 4, 5, 6, 7, 9), 2
 
@@ -30,7 +34,9 @@ class Converter:
         colours = [component for component in first.format.components if not component.is_alpha]
         grey = len(colours) == 1 and not first.format.has_palette
         bits = max(component.bits for component in colours)
-        if not (grey or first.format.is_rgb):
+        if first.format.is_bayer:  # whose colours are listed with a share of the bits each
+            bits = first.format.bits_per_pixel
+        if not (grey or first.format.is_rgb or first.format.name.startswith("xyz")):
             # Deep YUV comes from a codec that smooths a still scene's noise away, but errs by whole
             # 8-bit levels near motion. At full depth it would pass for a very quiet sensor.
             bits = 8
@@ -40,8 +46,8 @@ class Converter:
             self._format = "gray" if grey else "rgb24"
         else:
             self._format = _DEEP_GREYS.get(bits, "gray16le") if grey else "rgb48le"
-        if self._format == "grayf32le":
-            self.dtype = np.dtype(np.float32)
+        if wide := _WIDE_FORMAT.fullmatch(first.format.name):
+            self.dtype = np.dtype(np.float32 if wide[1].startswith("f") else np.uint32)
         self._graph: av.filter.Graph | None = None
         self._graph_takes = ("", 0, 0)
 
@@ -54,13 +60,21 @@ class Converter:
 
     def convert(self, frame: av.VideoFrame) -> Pixels:
         """Return pixels that belong to the caller."""
+        if self.dtype.itemsize == 4:
+            samples = resize(_samples(frame, self.dtype), *self._scaled_size)
+            return np.ascontiguousarray(self._orientation.apply(samples))
+        # No conversion here depends on these two, and the scaler refuses some, such as log curves.
+        frame.color_trc = frame.color_primaries = _UNSPECIFIED
         if frame.colorspace not in _KNOWN_COLOUR_SPACES:
             frame.colorspace = _UNSPECIFIED
         kind = frame.format.name, frame.colorspace, frame.color_range
-        if self._graph is None or kind != self._graph_takes:
-            self._graph, self._graph_takes = self._build(*kind), kind
-        self._graph.vpush(frame)
-        pixels = self._graph.vpull().to_ndarray()
+        try:
+            if self._graph is None or kind != self._graph_takes:
+                self._graph, self._graph_takes = self._build(*kind), kind
+            self._graph.vpush(frame)
+            pixels = self._graph.vpull().to_ndarray()
+        except av.FFmpegError as error:
+            raise InputError(f"{kind[0]} pixels cannot be converted ({error.strerror})") from None
         # Without a conversion these may be the decoder's own, which later frames are built on.
         return pixels.copy() if frame.format.name == self._format else pixels
 
@@ -96,6 +110,19 @@ class Converter:
         filters = [graph.add(name, arguments) for name, arguments, needed in steps if needed]
         graph.link_nodes(source, *filters).configure()
         return graph
+
+
+def _samples(frame: av.VideoFrame, dtype: np.dtype[Any]) -> Pixels:
+    """Copy the grey or RGB values of a frame whose samples each fill two or four bytes."""
+    form = frame.format
+    stored = f"{'>' if form.is_big_endian else '<'}{dtype.kind}{form.components[0].bits // 8}"
+    planes = [np.frombuffer(bytes(each), stored).reshape(frame.height, -1) for each in frame.planes]
+    if form.is_planar:
+        pixels = np.dstack([planes[each.plane][:, : frame.width] for each in form.components])
+    else:
+        row = frame.width * len(form.components)
+        pixels = planes[0][:, :row].reshape(frame.height, frame.width, -1)
+    return plain(pixels).astype(dtype)
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:
