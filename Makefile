@@ -1,22 +1,35 @@
-# Each target installs what it needs in .venv. Only Python 3.11 or later is assumed.
+# Each target installs what it needs, in .venv or build/. Only Python 3.11 or later is assumed.
 
 PYTHON ?= python3
 BIN := .venv/bin
+WHEEL := build/wheel
+WHEEL_TESTS := tests/io tests/cli tests/test_package.py \
+	$(addprefix tests/jobs/,test_clips.py test_demo.py test_detect.py test_inspect.py test_outputs.py)
+PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test lint bench help
+.PHONY: demo test test-wheel lint bench help
 .DEFAULT_GOAL := help
 
 help:
-	@echo "make demo    find what moves in a synthetic scene, and leave the results in demo/"
-	@echo "make test    run the tests; ARGS goes to pytest"
-	@echo "make lint    check style, types and the direction of imports"
-	@echo "make bench   measure speed beside OpenCV; takes FOOTAGE=... and ARGS=..."
+	@echo "make demo        find what moves in a synthetic scene, and leave the results in demo/"
+	@echo "make test        run the tests; ARGS goes to pytest"
+	@echo "make test-wheel  test input, output and commands on a fresh install; takes PYTHON=..."
+	@echo "make lint        check style, types and the direction of imports"
+	@echo "make bench       measure speed beside OpenCV; takes FOOTAGE=... and ARGS=..."
 
 demo: .venv/core.installed
 	$(BIN)/stillscene demo
 
 test: .venv/dev.installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
+
+# PYTHONWARNINGS reaches the commands that the tests start. Its /pattern/ needs Python 3.15.
+test-wheel:
+	$(PYTHON) -m venv --clear $(WHEEL)
+	$(WHEEL)/bin/pip wheel --quiet --no-deps --wheel-dir $(WHEEL) .
+	$(WHEEL)/bin/pip install --quiet $(WHEEL)/*.whl pandas pytest pytest-xdist
+	PYTHONPATH= PYTHONWARNINGS=error::DeprecationWarning:/stillscene/ \
+		$(WHEEL)/bin/pytest $(PARALLEL) $(WHEEL_TESTS) $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
