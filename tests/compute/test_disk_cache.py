@@ -23,7 +23,7 @@ from constants import *
 
 @helper
 def read_from(module):
-    return module.STEP
+    return module._STEP
 
 @scalar_kernel
 def write(image, *arguments):
@@ -72,19 +72,20 @@ def run_loop(user, *arguments):
     return user.loop(*arguments), user.loop.stats.cache_hits.total() > 0
 
 
+# A name with an underscore is not imported by `*`, and is reached only through its module.
 EDITS = {
     "global": ("STEP = {}", "STEP"),
-    "module": ("STEP = {}", "constants.STEP"),
+    "module": ("_STEP = {}", "constants._STEP"),
     "module in a module": ("a = type(np)('a'); a.b = type(np)('b'); a.b.C = {}", "constants.a.b.C"),
-    "module as an argument": ("STEP = {}", "read_from(constants)"),
-    "nested code": ("STEP = {}", "(lambda: constants.STEP)()"),
-    "helper": ("f = helper(lambda: {}); g = helper(lambda: f())", "constants.g()"),
+    "module as an argument": ("_STEP = {}", "read_from(constants)"),
+    "nested code": ("_STEP = {}", "(lambda: constants._STEP)()"),
+    "helper": ("f = helper(lambda: {}); _g = helper(lambda: f())", "constants._g()"),
     "helper's operator": ("f = helper(eval('lambda x: x ' + ' *+'[{}] + ' 1'))", "f(1)"),
     "helper by Numba": ("f = numba.njit(lambda: {})", "f()"),
     "closure": ("f = (lambda step: helper(lambda: step))({})", "f()"),
     "default": ("f = helper(lambda step={}: step)", "f()"),
     "class attribute": ("class Step(enum.IntEnum):\n UP = {}", "Step.UP.value"),
-    "named tuple": ("P = typing.NamedTuple('Pair', [('a', int)])({})", "constants.P.a"),
+    "named tuple": ("_P = typing.NamedTuple('Pair', [('a', int)])({})", "constants._P.a"),
     "long array in a tuple": ("T = (np.zeros(2000, int), 0); T[0][999] = {}", "T[0][999]"),
     "array's shape": ("A = np.zeros(2, int).reshape({}, -1)", "len(A)"),
 }
