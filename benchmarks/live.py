@@ -26,7 +26,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from cameras import FPS, Command, Publisher, Server
 
 from stillscene.evaluation.synthetic import named_scene
-from stillscene.objects.events import EventSettings
+from stillscene.objects.events import MIN_LENGTH_SECONDS
 
 TRIAL_SECONDS, MOST_TRIALS = 8, 4
 
@@ -43,7 +43,7 @@ def latencies(server, flags):
             time.sleep(0.4)
             camera.moving = True
             heard = command.next("event-start")["heard"]
-            found.append(heard - camera.motion_began - EventSettings().min_length)
+            found.append(heard - camera.motion_began - MIN_LENGTH_SECONDS)
             camera.moving = False
             command.next("event-end")
     return found

@@ -221,10 +221,17 @@ def test_continuous_footage_resumes_in_mid_event_when_more_has_come():
     assert results("out") == results("at-once")
 
 
-def test_a_checkpoint_that_is_not_plain_data_is_ignored():
+@pytest.mark.parametrize("fault", ["code", "cut short", "later format"])
+def test_a_checkpoint_that_is_not_plain_whole_data_is_ignored(fault):
     split(crossing.frames(), 20)
     detect("camera", continuous=True)
-    next(Path("out/.checkpoint").glob("*.events")).write_bytes(pickle.dumps(Path("elsewhere")))
+    (file,) = Path("out/.checkpoint").glob("*.json")
+    text = file.read_text()
+    if fault == "code":
+        file.rename(file.with_suffix(".events")).write_bytes(pickle.dumps(Path("elsewhere")))
+    else:
+        later = text.replace('"format": 1', '"format": 2')
+        file.write_text(text[:-9] if fault == "cut short" else later)
     crossing.stack("camera/2.npy", np.load("camera/1.npy"))
     report = detect("camera", continuous=True, resume=True)
     assert (report.status, skipped(report)) == ("complete", [])

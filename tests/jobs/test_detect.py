@@ -16,8 +16,8 @@ from PIL import Image
 import stillscene
 from stillscene.io import InputError
 from stillscene.jobs.clock import ClockSettings
+from stillscene.jobs.recording.continuity import Continuity
 from stillscene.jobs.recording.detect import detect_one
-from stillscene.jobs.recording.priming import Continuity
 from stillscene.jobs.settings import Settings
 
 CROSSING = {25 + step: box(step) for step in range(20)}
@@ -137,11 +137,11 @@ def test_learning_covers_the_opening_or_the_whole(tmp_path, monkeypatch, two_pas
 
 
 @pytest.mark.parametrize(
-    ("count", "fps", "lessons"),
+    ("count", "fps", "learnt"),
     [(300, 25, range(0, 125, 5)), (12, 25, range(0, 12, 2)), (4, 25, range(4)), (50, 1, range(32))],
 )
 def test_the_default_learns_five_frames_a_second_but_never_very_few(
-    tmp_path, monkeypatch, count, fps, lessons
+    tmp_path, monkeypatch, count, fps, learnt
 ):
     ramp = np.arange(count).astype(np.uint8)[:, None, None] + np.zeros((8, 8), np.uint8)
     seen = []
@@ -149,7 +149,7 @@ def test_the_default_learns_five_frames_a_second_but_never_very_few(
         stillscene.Subtractor, "prime", lambda _, frames: seen.extend(f[0, 0] for f in frames)
     )
     stillscene.detect(crossing.stack(tmp_path / "ramp.npy", ramp), tmp_path / "o", fps=fps, save=())
-    assert seen == list(lessons)
+    assert seen == list(learnt)
 
 
 def test_damaged_frames_are_gaps_and_never_motion(tmp_path):

@@ -17,7 +17,7 @@ from stillscene.io import InputError
 from stillscene.io.results.folder import ResultFolder
 from stillscene.io.results.tables import ObjectTable
 from stillscene.io.results.video import Overlay
-from stillscene.jobs.recording.saving import Tally
+from stillscene.jobs.recording.saving import FrameCounter
 
 
 @pytest.fixture
@@ -134,7 +134,7 @@ def test_a_signal_amid_a_frames_results_waits_for_the_rest(yard, out, monkeypatc
 
 
 def test_a_run_that_is_killed_has_never_claimed_to_be_complete(yard, out, monkeypatch):
-    monkeypatch.setattr(Tally, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(FrameCounter, "RECORD_SECONDS", 0)
     seen = []
     detect(yard, out, threads=1, progress=lambda done, _: done and seen.append(record(out)))
     assert [run["frames"] for run in seen] == list(range(1, 61))

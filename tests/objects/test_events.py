@@ -1,5 +1,7 @@
 """Starts and ends of events, told frame by frame."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -12,8 +14,8 @@ def notices(activity, fps=10, times=None, **settings):
     told = []
     for frame, area in enumerate(activity):
         time = frame / fps if times is None else times[frame]
-        news = finder.update(frame, time, {"": int(area)}, keepsake=f"picture {frame}")
-        told += [(frame, *notice) for notice in news]
+        new = finder.update(frame, time, {"": int(area)}, snapshot=f"picture {frame}")
+        told += [(frame, *notice) for notice in new]
     return told + [(None, *notice) for notice in finder.finish()]
 
 
@@ -50,6 +52,59 @@ def test_a_jump_in_time_splits_an_event():
 
 def test_length_is_measured_in_time_when_the_rate_drops():
     assert spans("0110", fps=25, times=[0, 0.5, 1, 1.5], min_length=0.9) == [(1, 2)]
+
+
+@pytest.mark.parametrize("fps", [1 / 600, 10, 1e5])
+@pytest.mark.parametrize(
+    ("activity", "steps", "expected"),
+    [
+        pytest.param("1" * 6, [0.1, 0.1, 900, 0.1, 0.1], [(0, 2), (3, 5)], id="pause"),
+        pytest.param("1" * 4, [900, 0.1, 0.1], [(1, 3)], id="pause after one frame"),
+        pytest.param("1" * 4, [0.1, 0.1, 900], [(0, 2)], id="pause before the last"),
+        pytest.param("1" * 7, [0.1, 0.1, 900, 900, 0.1, 0.1], [(0, 2), (4, 6)], id="two pauses"),
+        pytest.param("1" * 6, [1, 900, 1, 900, 1], [(0, 1), (2, 3), (4, 5)], id="bursts"),
+        pytest.param("1" * 6, [0.1, 0.1, 60, 60, 60], [(0, 5)], id="rate drops"),
+        pytest.param("000100", [0.1, 0.1, 60, 60, 60], [(3, 3)], id="first slow frame"),
+        pytest.param("111000011", [60, 60, *[0.3] * 6], [(0, 2), (7, 8)], id="rate rises"),
+        pytest.param("110110011", [60] * 8, [(0, 4), (7, 8)], id="time-lapse"),
+        pytest.param("1" * 5, [60, 60, 120, 60], [(0, 4)], id="a time-lapse frame is lost"),
+        pytest.param("1000", [0.1] * 3, [], id="a speck at the start"),
+    ],
+)
+def test_only_the_frames_own_times_count(activity, steps, expected, fps):
+    assert spans(activity, fps=fps, times=np.cumsum([0, *steps])) == expected
+
+
+def test_no_quiet_time_bridges_a_pause_in_the_footage():
+    times = [0, 0.1, 0.2, 900, 900.1, 900.2]
+    assert spans("111111", times=times, quiet_time=float("inf")) == [(0, 2), (3, 5)]
+
+
+def test_default_lengths_are_in_frames_on_a_fast_camera_and_given_ones_in_seconds():
+    activity = "1" * 12 + "0" * 59 + "1" + "0" * 60 + "1" * 11 + "0" * 60 + "1" * 60
+    assert spans(activity, fps=1000) == [(0, 71), (203, 262)]
+    assert spans(activity, fps=1000, min_length=0.2) == []
+    assert spans(activity, fps=1000, quiet_time=1) == [(0, 262)]
+
+
+@pytest.mark.parametrize("fps", [1, 25, 30, 60])
+def test_up_to_60_frames_a_second_the_defaults_are_their_seconds(fps):
+    rng = np.random.default_rng(fps)
+    activity = np.repeat(np.arange(200) % 2, rng.integers(1, (fps + 9, 15), (100, 2)).ravel())
+    expected = spans(activity, fps=fps, min_length=0.2, quiet_time=1)
+    assert spans(activity, fps=fps) == expected and len(expected) > 5
+
+
+def test_a_finder_goes_on_from_its_state_as_json():
+    finder, copy = (EventFinder(EventSettings(min_length=0.4), 0.1) for _ in range(2))
+    for frame in range(5):
+        finder.update(frame, frame / 10, {"door": 5, "drive": max(frame - 2, 0)})
+    finder.rebase(0.5)
+    copy.restore(json.loads(json.dumps(finder.state())))
+    for frame in range(2):
+        copy.update(frame, frame / 10, {"door": 3, "drive": 1})
+    found = [(event.number, event.start, event.end, event.peak_area) for event in copy.open]
+    assert found == [(1, -0.5, 0.1, 3), (2, -0.2, 0.1, 1)]
 
 
 def test_zones_and_scene_changes_have_events_of_their_own():

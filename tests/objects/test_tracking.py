@@ -46,7 +46,10 @@ def test_objects_that_pass_each_other_keep_their_identities():
     assert identities(frames) == [[1, 2]] * 20
 
 
-@pytest.mark.parametrize(("absence", "fps", "after"), [(10, 25, 1), (40, 25, 2), (2, 0.1, 1)])
+@pytest.mark.parametrize(
+    ("absence", "fps", "after"),
+    [(10, 25, 1), (40, 25, 2), (2, 0.1, 1), (59, 1000, 1), (60, 1000, 2)],
+)
 def test_identity_outlasts_a_short_absence_only(absence, fps, after):
     there = [[(10, 10, 8, 8)]]
     assert identities(there * 3 + [[]] * absence + there, fps)[-1] == [after]
@@ -90,3 +93,20 @@ def test_a_restored_tracker_continues_identically():
         assert len({each.id for each in found}) == len(blobs)
         if index >= 15:
             assert copy.update(blobs, index / 5) == found
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"tracks": np.zeros((3, 1))},
+        {"tracks": np.zeros(12)},
+        {"tracks": np.zeros((12, 1), np.int32)},
+        {"tracks": None},
+        {"next_id": np.array([1, 2])},
+        {"next_id": np.array(1.5)},
+        {"next_id": np.array(0)},
+    ],
+)
+def test_a_state_of_the_wrong_shape_or_type_is_refused(wrong):
+    with pytest.raises(ValueError, match="The tracker's"):
+        Tracker().restore(Tracker().state() | wrong)

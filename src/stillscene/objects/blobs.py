@@ -56,7 +56,7 @@ class Blobs:
 
 
 def find_blobs(mask: NDArray[np.uint8], score: NDArray[np.uint8] | None = None) -> Blobs:
-    """Measure the blobs of 255 in a mask; `score` is on the scale of `models.base.THRESHOLD`."""
+    """Measure the blobs of 255 in a mask; `score` is on the scale of `THRESHOLD`."""
     grid, runs = _workspace(*mask.shape)
     mask_frame = grid.frame(mask[None, :, :, None])
     score_frame = mask_frame if score is None else grid.frame(score[None, :, :, None])
@@ -86,7 +86,9 @@ def _measure(
     for y in range(len(counts)):
         for run in range(y * (width + 2) + 1, y * (width + 2) + counts[y], 2):
             table[run, _NUMBER] = blobs
-            blobs, listed = blobs + (table[run, ROOT] == run), listed + 1
+            listed += 1
+            if table[run, ROOT] == run:
+                blobs += 1
     runs = np.empty((listed, 4), np.int32)
     boxes, sums = np.zeros((4, blobs), np.int64), np.zeros((4, blobs), np.int64)
     listed = 0
@@ -102,12 +104,8 @@ def _measure(
             sums[1, blob] += (stop - start) * (start + stop - 1)
             sums[2, blob] += (stop - start) * y
             sums[3, blob] += table[run, _SCORE]
-            runs[listed, 0], runs[listed, 1], runs[listed, 2], runs[listed, 3] = (
-                blob,
-                y,
-                start,
-                stop,
-            )
+            runs[listed, 0], runs[listed, 1] = blob, y
+            runs[listed, 2], runs[listed, 3] = start, stop
             listed += 1
     return runs, boxes, sums
 

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from stillscene.compute import helper, host_loop
 
-# An identity is given up when it has been unseen for both this long and this many frames.
-PATIENCE_SECONDS, PATIENCE_FRAMES = 1.0, 3
+# An identity is given up when it has been unseen for this long; but on a slow camera not before
+# the fewest frames, and on a fast one after the most.
+PATIENCE_SECONDS, FEWEST_MISSED, MOST_MISSED = 1.0, 3, 60
+# Over a pause in the footage, an object that would have gone this many times its reach is gone.
+MOST_REACHES = 10.0
 # An object is at rest while it stays within a share of its size, or a few pixels.
 RESTING_SHARE, RESTING_PIXELS = 0.1, 2.0
 # An object is looked for within its own size, plus this, of where it was expected.
@@ -37,8 +40,12 @@ def follow(known: Table, found: Table, time: float) -> Table:
 
 @helper
 def _is_awaited(known: Table, old: int, time: float) -> bool:
-    is_recent = abs(time - known[SEEN, old]) <= PATIENCE_SECONDS
-    return bool(is_recent or known[MISSED, old] < PATIENCE_FRAMES)
+    elapsed = abs(time - known[SEEN, old])
+    if elapsed <= PATIENCE_SECONDS:
+        return bool(known[MISSED, old] < MOST_MISSED)
+    travel = math.hypot(known[SPEED_X, old], known[SPEED_Y, old]) * elapsed
+    is_near = travel <= MOST_REACHES * (known[SIZE, old] + REACH_PIXELS)
+    return bool(is_near and known[MISSED, old] < FEWEST_MISSED)
 
 
 @helper
@@ -70,7 +77,7 @@ def _candidates(known: Table, found: Table, from_left: NDArray[np.intp], time: f
             if distance <= reach:
                 # Area weighs in so that a body keeps its identity when a fragment lies nearer.
                 unlikeness = 0.5 * abs(math.log(found[AREA, new] / known[AREA, old]))
-                staleness = 0.25 * (known[MISSED, old] > 0)
+                staleness = 0.25 if known[MISSED, old] else 0.0
                 pairs.append((old, new, distance / near + unlikeness + staleness))
     rows = np.empty((len(pairs), 3))
     for row, pair in enumerate(pairs):
@@ -95,7 +102,7 @@ def _continue(known: Table, old: int, now: Table, new: int, time: float) -> None
 def _carry_on(known: Table, found: Table, pairs: Table, time: float) -> Table:
     """Go through the pairs in order, and take each whose two members are still free."""
     count = found.shape[1]
-    now, is_paired = np.zeros((ROWS, count + known.shape[1])), np.zeros(known.shape[1])
+    now, is_paired = np.zeros((ROWS, count + known.shape[1])), np.zeros(known.shape[1], np.bool_)
     for new in range(count):
         for row in (SIZE, AREA, X, Y):
             now[row, new] = found[row, new]

@@ -36,21 +36,22 @@ class Scaling:
         rows = _nearest(self.height, self.source_height)
         return image.take(rows, 0).take(_nearest(self.width, self.source_width), 1)
 
+    def box_in_source(
+        self, left: int, top: int, width: int, height: int
+    ) -> tuple[int, int, int, int]:
+        """Return a box in source pixels: exactly that of the enlarged mask."""
+        left, right = self.columns.searchsorted([left, left + width]).tolist()
+        top, bottom = self.rows.searchsorted([top, top + height]).tolist()
+        return left, top, right - left, bottom - top
+
     def to_source(self, found: Object) -> Object:
-        """Return an object in source pixels; its box is exactly that of its enlarged mask."""
+        """Return an object in source pixels."""
         if self._unchanged:
             return found
-        left, right = self.columns.searchsorted([found.left, found.left + found.width]).tolist()
-        top, bottom = self.rows.searchsorted([found.top, found.top + found.height]).tolist()
-        return found._replace(
-            left=left,
-            top=top,
-            width=right - left,
-            height=bottom - top,
-            area=round(found.area * self.pixel_area),
-            x=(found.x + 0.5) * self.step_x - 0.5,
-            y=(found.y + 0.5) * self.step_y - 0.5,
-        )
+        box = self.box_in_source(found.left, found.top, found.width, found.height)
+        area = round(found.area * self.pixel_area)
+        x, y = (found.x + 0.5) * self.step_x - 0.5, (found.y + 0.5) * self.step_y - 0.5
+        return Object(found.id, *box, area, x, y, found.score, found.moving)
 
 
 def _nearest(count: int, among: int) -> NDArray[np.intp]:

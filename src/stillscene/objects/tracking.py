@@ -1,17 +1,17 @@
-"""Objects, and identities that last from frame to frame."""
+"""Objects, and identities that last from frame to frame.
 
-from __future__ import annotations
+The rest of the package knows only `Object`, `describe` and the three methods of `Tracker`. How
+blobs are paired with objects is left to `pairing`, which nothing else imports.
+"""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stillscene.objects.blobs import Blobs
 from stillscene.objects.pairing import AREA, ID, RESTING_SINCE, ROWS, SIZE, X, Y, follow
-
-if TYPE_CHECKING:
-    from stillscene.objects.blobs import Blobs
 
 STILL_SECONDS = 1.0  # at rest, after which an object is no longer moving
 
@@ -53,15 +53,13 @@ def describe(blobs: Blobs) -> list[Object]:
     return _objects(blobs, unknown, unknown)
 
 
-def moving_runs(runs: NDArray[np.int32], objects: Sequence[Object]) -> NDArray[np.int32]:
-    """Return those of a frame's `Blobs.runs` that belong to objects that have not come to rest."""
-    moving: NDArray[np.int32] = runs[np.array([each.moving for each in objects], bool)[runs[:, 0]]]
-    return moving
-
-
 class Tracker:
     """Gives each blob the identity of the object that it continues.
 
+    Call `update` with each frame in turn. `state` and `restore` take it through a saved model.
+
+    Notes
+    -----
     Each known object is expected where its velocity takes it. Objects and blobs are then paired,
     best pair first, by distance and likeness of area. When two objects merge, the blob keeps one
     identity; the other waits for a second. Appearance is not used, so objects that overlap for
@@ -92,11 +90,13 @@ class Tracker:
         return {"tracks": self._tracks.copy(), "next_id": np.array(self._next_id)}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        """Continue from what `state` returned."""
-        tracks = np.array(state["tracks"], np.float64, order="C")
-        if tracks.ndim != 2 or len(tracks) != ROWS:
-            raise ValueError(f"The tracker's table has the wrong shape, {tracks.shape}.")
-        self._tracks, self._next_id = tracks, int(state["next_id"])
+        """Continue from what `state` returned; raise `ValueError` for anything else."""
+        tracks, next_id = (np.asarray(state.get(name)) for name in ("tracks", "next_id"))
+        if tracks.dtype != np.float64 or tracks.shape[:-1] != (ROWS,):
+            raise ValueError("The tracker's table is missing, or has the wrong shape or type.")
+        if next_id.dtype.kind not in "iu" or next_id.shape or next_id < 1:
+            raise ValueError("The tracker's next identity must be one whole number, from 1.")
+        self._tracks, self._next_id = tracks.copy(order="C"), int(next_id)
 
 
 def _objects(blobs: Blobs, ids: list[Any], moving: list[Any]) -> list[Object]:

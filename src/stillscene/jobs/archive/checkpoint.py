@@ -1,59 +1,83 @@
-"""A camera's model and open events between two files, so that `resume` need not start again."""
+"""A camera's model and open events between two files, so that `resume` need not start again.
 
-import dataclasses
+KEY.npz is the model, and KEY.json the rest; KEY is the fingerprint of the last file seen. To change
+a key of the JSON or of `EventFinder.state`, raise `FORMAT` and migrate in `load_checkpoint`.
+"""
+
+import json
+import math
 import pickle
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from stillscene.atomic import atomic
-from stillscene.jobs.recording.priming import Continuity
+from stillscene.io.results.files import write_text
+from stillscene.jobs.analyser import load_subtractor
+from stillscene.jobs.recording.continuity import Continuity
 from stillscene.jobs.settings import Settings
-from stillscene.models import model_class
-from stillscene.subtractor import load
+from stillscene.objects.events import EventFinder
 
-FOLDER = ".checkpoint"
+FOLDER, FORMAT = ".checkpoint", 1
 
-_PLAIN_DATA = {
-    "stillscene.jobs.recording.priming.Continuity",
-    "stillscene.objects.events.Event",
-    "stillscene.objects.events.EventFinder",
-}
-
-
-class _DataOnly(pickle.Unpickler):
-    """A folder of results may have come from anywhere, so it must not be able to run code."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        if f"{module}.{name}" not in _PLAIN_DATA:
-            raise pickle.UnpicklingError(f"{module}.{name} is no part of a checkpoint")
-        return super().find_class(module, name)
+_DAMAGE = OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, pickle.PickleError
 
 
 def save_checkpoint(out: Path, key: str, continuity: Continuity) -> None:
-    """Replace the checkpoint. `key` is the fingerprint of the last file that it has seen."""
-    if continuity.subtractor is None:
+    """Replace the checkpoint."""
+    if not (continuity.subtractor and continuity.finder):
         return
     folder = out / FOLDER
     folder.mkdir(exist_ok=True)
     continuity.subtractor.save(folder / f"{key}.npz")
-    with atomic(folder / f"{key}.events") as partial:
-        partial.write_bytes(pickle.dumps(dataclasses.replace(continuity, subtractor=None), 4))
+    state = {"format": FORMAT, "clock": continuity.clock, "frames": continuity.frames}
+    write_text(folder / f"{key}.json", json.dumps(state | {"events": continuity.finder.state()}))
     for file in folder.iterdir():
-        if file.stem != key:
+        if file.name not in (f"{key}.npz", f"{key}.json"):
             file.unlink()
 
 
 def load_checkpoint(out: Path, key: str, settings: Settings) -> Continuity | None:
-    """Return the checkpoint if it has this key and is whole."""
+    """Return the checkpoint if it has this key, is whole, and is not of a later format."""
+    path = out / FOLDER / f"{key}.json"
     try:
-        with (out / FOLDER / f"{key}.events").open("rb") as file:
-            continuity: Continuity = _DataOnly(file).load()
-        continuity.subtractor = load(
-            out / FOLDER / f"{key}.npz",
-            device=settings.detector["device"],
-            threads=settings.threads,
-            method=model_class(settings.method),
-        )
-    except (OSError, ValueError, EOFError, pickle.UnpicklingError):
+        is_current = path.exists()
+        state = json.loads(path.read_bytes()) if is_current else _unpickled(path)
+        if state["format"] != FORMAT:
+            return None
+        finder = EventFinder(settings.events, state["events"]["interval"])
+        finder.restore(state["events"])
+        if not is_current:
+            finder.rebase(state["clock"])  # 0.1.0 timed events from the camera's first file
+        subtractor = load_subtractor(path.with_suffix(".npz"), settings)
+        shape, dtype = state["frames"]
+        return Continuity(subtractor, finder, float(state["clock"]), (tuple(shape), dtype))
+    except _DAMAGE:
         return None
-    return continuity
+
+
+class _DataOnly(pickle.Unpickler):
+    """Reads the objects of 0.1.0 as bare attributes. A folder of results must not run code."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if name not in ("Continuity", "EventFinder", "Event"):
+            raise pickle.UnpicklingError(f"{module}.{name} is no part of a checkpoint")
+        return SimpleNamespace
+
+
+def _unpickled(path: Path) -> dict[str, Any]:
+    """Return the KEY.events of 0.1.0 in the keys of format 1."""
+    with path.with_suffix(".events").open("rb") as file:
+        old = _DataOnly(file).load()
+    finder, interval = old.finder, old.finder._interval
+    time = finder._previous_time if math.isfinite(finder._previous_time) else None
+    spans = [
+        {
+            "event": vars(event),
+            "active_seconds": finder._active_time[key],
+            "active_frames": round(finder._active_time[key] / interval),
+            "quiet_frames": round((time - event.end) / interval),
+        }
+        for key, event in finder._spans.items()
+    ]
+    events = {"count": finder._count, "time": time, "interval": interval, "spans": spans}
+    return {"format": 1, "clock": old.clock, "frames": old.frames, "events": events}

@@ -13,8 +13,9 @@ from stillscene.jobs.archive.checkpoint import load_checkpoint, save_checkpoint
 from stillscene.jobs.archive.outcomes import Outcome
 from stillscene.jobs.archive.planning import Job
 from stillscene.jobs.archive.run_directory import RunDirectory
+from stillscene.jobs.recording.continuity import Continuity
 from stillscene.jobs.recording.detect import detect_one
-from stillscene.jobs.recording.priming import OPENING_FRAMES, Continuity
+from stillscene.jobs.recording.priming import OPENING_FRAMES
 from stillscene.jobs.settings import Settings
 
 _POSTING_SECONDS = 0.25
@@ -128,7 +129,7 @@ class _Worker:
             assert first and start
             pause = (start - first).total_seconds() - continuity.clock
             if pause > _precision(clock.time_pattern):
-                continuity.clock += pause
+                continuity.advance(pause)
                 continuity.remarks.append(
                     f"No footage was read for {pause:.0f} s before this file."
                 )

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stillscene.io import Frame, InputError, Recording, read_image
+from stillscene.io import Frame, InputError, Recording
+from stillscene.jobs.analyser import Analyser
 from stillscene.jobs.inspect.findings import InspectedFrame, Pixel
 from stillscene.jobs.recording.detect import Progress
-from stillscene.jobs.recording.priming import open_recording, primed_subtractor, read_ahead
+from stillscene.jobs.recording.priming import open_recording, prime, read_ahead
 from stillscene.jobs.settings import Settings
 from stillscene.objects.regions import Regions
 from stillscene.objects.scaling import Scaling
 from stillscene.parameters import Parameters, parameter
-from stillscene.subtractor import Result
 from stillscene.subtractor.inspection import Rejection, pixel_model, process_and_explain
 
 _HISTORY_FRAMES = 1500
@@ -76,21 +76,21 @@ def inspect(
     start, rate = settings.selection.start or 0, recording.fps / settings.selection.every
     if at < start:
         raise ValueError(f"at ({at:g} s) lies before start ({start:g} s).")
-    scaling = Scaling(*recording.shape[1::-1], recording.width, recording.height)
-    regions = Regions(settings.regions, scaling, read_image)
+    analyser = Analyser(settings, recording.shape, (recording.width, recording.height), rate)
+    subtractor, scaling, regions = analyser.subtractor, analyser.scaling, analyser.regions
     place = _locate(pixel, scaling, regions) if pixel else (0, 0)
-    subtractor = primed_subtractor(recording, recording, settings, regions.watched, lambda: None)
+    prime(subtractor, recording, recording, settings)
 
     history: deque[tuple[float, NDArray[Any], int]] = deque(maxlen=_HISTORY_FRAMES)
 
-    def remember(frame: Frame, result: Result) -> None:
-        history.append((frame.time, frame.pixels[place].flatten(), result.mask[place]))
+    def remember(frame: Frame, mask: NDArray[np.uint8]) -> None:
+        history.append((frame.time, frame.pixels[place].flatten(), mask[place]))
 
     with contextlib.closing(read_ahead(recording, subtractor)) as frames:
         for done, frame in enumerate(frames, 1):
             if frame.time >= at - 0.5 / rate:
                 break
-            remember(frame, subtractor.process(frame.pixels, frame.time))
+            remember(frame, analyser.step(frame, with_mask=True).findings.mask)
             if progress:
                 progress(done, round((at - start) * rate))
         else:
@@ -102,7 +102,7 @@ def inspect(
     background = subtractor.background()
     model = pixel and pixel_model(subtractor, *place, frame.time)
     result, rejected, reasons = process_and_explain(subtractor, frame.pixels, frame.time)
-    remember(frame, result)
+    remember(frame, result.mask)
     times, values, labels = map(np.array, zip(*history, strict=True))
     score = float(result.score[place])
     return Inspection(
@@ -139,7 +139,5 @@ def _require_intact(recording: Recording, at: float) -> None:
 
 
 def _in_source_pixels(blob: Rejection, scaling: Scaling) -> Rejection:
-    left, right = scaling.columns.searchsorted([blob.left, blob.left + blob.width]).tolist()
-    top, bottom = scaling.rows.searchsorted([blob.top, blob.top + blob.height]).tolist()
-    area = round(blob.area * scaling.pixel_area)
-    return Rejection(blob.reason, left, top, right - left, bottom - top, area)
+    box = scaling.box_in_source(blob.left, blob.top, blob.width, blob.height)
+    return Rejection(blob.reason, *box, round(blob.area * scaling.pixel_area))

@@ -33,7 +33,10 @@ def save_picture(found: InspectedFrame, path: Path) -> None:
     figure = Figure(figsize=(_WIDTH, sum(heights) + 0.4), dpi=120, layout="constrained")
     frame, result = found.frame, found.result
     title = [f"{found.input.name}, frame {frame.index} at {frame.time:.2f} s", found.method]
-    title += ["a scene change"] * result.scene_change + ["still starting"] * (not result.ready)
+    if result.scene_change:
+        title.append("a scene change")
+    if not result.ready:
+        title.append("still starting")
     text = "  ·  ".join(title).encode(errors="replace").decode()
     figure.suptitle(text, fontsize=15, parse_math=False)
     parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]

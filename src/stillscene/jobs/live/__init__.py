@@ -27,7 +27,7 @@ def watch(
     cameras
         What to watch, and how.
     report
-        Called with each line of news, as a dictionary. Calls come from the cameras' threads, one
+        Called with each line, as a dictionary. Calls come from the cameras' threads, one
         at a time, so it should be quick. If it raises, watching stops and the error is raised here.
     stop
         Set it from any thread.

@@ -1,27 +1,29 @@
-"""One camera's frames in, its events out. The model outlasts connections, and restarts."""
+"""A live camera's side of the analyser. The model outlasts connections, and restarts."""
 
-import hashlib
-import json
 import math
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import av
 
-from stillscene.io import read_image
-from stillscene.io.frames import Pixels, check_size
+from stillscene.io.frames import Frame, Pixels, check_size
 from stillscene.io.video.pixels import Converter
+from stillscene.jobs.analyser import Analyser, load_subtractor
+from stillscene.jobs.fingerprint import model_fingerprint
 from stillscene.jobs.live.blank import BlankFilter
 from stillscene.jobs.live.reporting import Reporter
-from stillscene.objects.events import EventFinder
-from stillscene.objects.regions import Regions
-from stillscene.objects.scaling import Scaling
-from stillscene.objects.tracking import moving_runs
-from stillscene.subtractor import Subtractor, load
 
 
 class Analysis:
-    """Examines frames, given in a camera time that never runs backwards.
+    """Examines decoded frames, given in a camera time that never runs backwards.
+
+    Parameters
+    ----------
+    reporter
+        Has the camera, and is told of its events.
+    threads
+        For the detector, unless the camera's settings say otherwise.
 
     Attributes
     ----------
@@ -32,49 +34,61 @@ class Analysis:
 
     def __init__(self, reporter: Reporter, threads: int | None) -> None:
         self._reporter, self._camera = reporter, reporter.camera
-        self._threads = self._camera.settings.threads or threads
+        settings = self._camera.settings
+        detector = {**settings.detector, "threads": settings.threads or threads}
+        self._settings = replace(settings, detector=detector)
         self._blanks = BlankFilter()
         self._converter: Converter | None = None
-        self._model: _Model | None = None
-        self._finder: EventFinder | None = None
-        self._first_size: tuple[int, int] | None = None
+        self._analyser: Analyser | None = None
+        self._form: tuple[object, ...] = ()  # the shape and type of the model's frames
+        self._state_file: Path | None = None
+        self._has_learnt = False
         self._saved_at = time.monotonic()
         self.watching_since = math.inf
 
     def examine(self, frame: av.VideoFrame, when: float, interval: float) -> bool:
         """Look for motion in a frame and learn from it; return False if it is blank."""
+        reporter = self._reporter
         if self._converter is None or self._converter.misfit(frame):
             check_size("the camera", frame.width, frame.height)
-            self._converter = Converter(frame, self._camera.settings.selection.scale)
+            self._converter = Converter(frame, self._settings.selection.scale)
             self._blanks.reconnected()
         pixels = self._converter.convert(frame)
         size = self._converter.width, self._converter.height
-        form = pixels.shape, pixels.dtype
         # Blank frames at the very start may have a size that the camera never has again.
-        if self._model is None or (self._model.form != form and not self._reporter.tally.frames):
+        if self._analyser is None or not (self._fits(pixels) or reporter.tally.frames):
             self._first_size = size
-            self._finder = EventFinder(self._camera.settings.events, interval)
-            self._model = self._new_model(pixels, interval)
-        if self._blanks.is_blank(pixels, when, self._model.background):
+            self._analyser = self._start_model(pixels, interval)
+        if self._blanks.is_blank(pixels, when, self._background):
             return False
 
-        self._reporter.seen(when)
-        if self._model.form != form:
+        reporter.seen(when)
+        if not self._fits(pixels):
             reason = "the picture is now {}x{}".format(*size)
             self.interrupt(reason)
-            self._reporter.scene_changed(when, reason)
-            self._reporter.forget_footage()
+            reporter.scene_changed(when, reason)
+            reporter.forget_footage()
             self.save()
-            self._model = self._new_model(pixels, interval)
-        self._find_events(self._model, pixels, when)
+            self._analyser = self._start_model(pixels, interval)
+
+        step = self._analyser.step(Frame(reporter.tally.frames, when, pixels))
+        reporter.tally.frames += 1
+        self._has_learnt = True
+        if step.ready and self.watching_since == math.inf:
+            self.watching_since = time.monotonic()
+            reporter.note(f"watching {pixels.shape[1]}x{pixels.shape[0]} pixels")
+        elif not step.ready and self.watching_since < math.inf:
+            self.watching_since = math.inf
+            reporter.note("the model is starting again, and finds nothing meanwhile")
+        reporter.announce(step.notices)
         if time.monotonic() - self._saved_at > self._camera.live.save_interval:
             self.save()
         return True
 
     def interrupt(self, reason: str) -> None:
         """End the open events, because frames have stopped coming."""
-        if self._finder is not None:
-            self._reporter.announce(self._finder.finish(), reason)
+        if self._analyser is not None:
+            self._reporter.announce(self._analyser.finder.finish(), reason)
 
     def reconnected(self) -> None:
         """Expect a picture of any kind."""
@@ -83,91 +97,40 @@ class Analysis:
     def save(self) -> None:
         """Save the model, if there is a folder for it."""
         self._saved_at = time.monotonic()
-        model = self._model
-        if model is not None and model.path is not None and model.has_learnt:
+        if self._analyser and self._state_file and self._has_learnt:
             try:
-                model.subtractor.save(model.path)
+                self._analyser.subtractor.save(self._state_file)
             except OSError as error:
                 self._reporter.tally.errors += 1
                 self._reporter.note(f"the model could not be saved: {error}")
 
-    def _new_model(self, pixels: Pixels, interval: float) -> "_Model":
-        assert self._first_size is not None
-        self.watching_since = math.inf
-        scaling = Scaling(pixels.shape[1], pixels.shape[0], *self._first_size)
-        return _Model(self._reporter, pixels, scaling, interval, self._threads)
+    def _fits(self, pixels: Pixels) -> bool:
+        return self._form == (pixels.shape, pixels.dtype)
 
-    def _find_events(self, model: "_Model", pixels: Pixels, when: float) -> None:
-        assert self._finder is not None
-        # A model that was loaded has a clock of its own, which its first frame carries on.
-        result = model.subtractor.locate(pixels, None if model.lag is None else when - model.lag)
-        if model.lag is None:
-            model.lag = when - result.time
-        model.has_learnt = True
+    def _background(self) -> Pixels | None:
+        analyser = self._analyser
+        return analyser.subtractor.background() if analyser and self._has_learnt else None
 
-        areas = {}
-        if result.ready:
-            runs = result.blobs.runs
-            if self._camera.settings.events.ignore_still:
-                runs = moving_runs(runs, result.objects)
-            areas = model.regions.areas(runs)
-            if self.watching_since == math.inf:
-                self.watching_since = time.monotonic()
-                self._reporter.note(f"watching {pixels.shape[1]}x{pixels.shape[0]} pixels")
-        tally = self._reporter.tally
-        notices = self._finder.update(tally.frames, when, areas, scene_change=result.scene_change)
-        tally.frames += 1
-        self._reporter.announce(notices)
-
-
-class _Model:
-    """A subtractor for frames of one form, new or from the state folder."""
-
-    def __init__(
-        self,
-        reporter: Reporter,
-        like: Pixels,
-        scaling: Scaling,
-        interval: float,
-        threads: int | None,
-    ) -> None:
-        camera, settings = reporter.camera, reporter.camera.settings
-        self.form = like.shape, like.dtype
-        self.regions = Regions(settings.regions, scaling, read_image)
-        self.lag: float | None = None
-        self.has_learnt = False
-        options = settings.scaled_detector() | {"threads": threads}
-        self.subtractor = Subtractor(
-            settings.method,
-            region=self.regions.watched,
-            fps=1 / interval,
-            track=settings.events.ignore_still,
-            **options,
+    def _start_model(self, like: Pixels, interval: float) -> Analyser:
+        """Return an analyser for frames like these, whose model is new or from the state folder."""
+        camera, settings, note = self._camera, self._settings, self._reporter.note
+        finder = self._analyser.finder if self._analyser else None  # it numbers the events
+        analyser = Analyser(
+            settings, like.shape, self._first_size, 1 / interval, finder=finder, offset=None
         )
-        self.path = None
+        for warning in analyser.regions.warnings:
+            note(warning)
+        self._form, self._has_learnt = (like.shape, like.dtype), False
+        self.watching_since = math.inf
         if camera.live.state:
-            name = f"{camera.file_name}-{self._fingerprint(camera.name)}.npz"
-            self.path = Path(camera.live.state, name)
-            if self.path.exists():
-                self._restore(self.path, reporter, threads)
-
-    def background(self) -> Pixels | None:
-        return self.subtractor.background() if self.has_learnt else None
-
-    def _fingerprint(self, name: str) -> str:
-        """Digest all that a saved model must have in common with this one, to stand in for it."""
-        settings = self.subtractor.settings | dict.fromkeys(["fps", "threads", "device"])
-        digest = hashlib.sha256(json.dumps([name, self.form, settings], default=str).encode())
-        if self.regions.watched is not None:
-            digest.update(self.regions.watched.tobytes())
-        return digest.hexdigest()[:10]
-
-    def _restore(self, path: Path, reporter: Reporter, threads: int | None) -> None:
-        try:
-            self.subtractor = load(path, threads=threads, device=self.subtractor.settings["device"])
-        except ValueError as error:
-            aside = path.replace(path.with_suffix(".unreadable"))
-            reporter.note(f"starting afresh, and keeping {aside.name}: {error}")
-        else:
-            self.has_learnt = True
-            reporter.note(f"carrying on from {path}")
+            digest = model_fingerprint(analyser, settings, camera.name, self._form)
+            path = self._state_file = Path(camera.live.state, f"{camera.file_name}-{digest}.npz")
+            try:
+                analyser.subtractor, self._has_learnt = load_subtractor(path, settings), True
+                note(f"carrying on from {path}")
+            except FileNotFoundError:
+                pass
+            except ValueError as error:
+                aside = path.replace(path.with_suffix(".unreadable"))
+                note(f"starting afresh, and keeping {aside.name}: {error}")
+        return analyser

@@ -1,4 +1,4 @@
-"""What is told about one camera: lines of news in wall-clock time, and clips."""
+"""What is told about one camera: lines in wall-clock time, and clips."""
 
 import math
 import time
@@ -70,7 +70,14 @@ class WallClock:
 
 
 class Reporter:
-    """Turns one camera's notices into lines and clips, and keeps its tally."""
+    """Turns one camera's notices into lines and clips, and keeps its tally.
+
+    Parameters
+    ----------
+    camera
+    report, note
+        Called with each line, and with each remark for people.
+    """
 
     def __init__(
         self, camera: Camera, report: Callable[[Line], None], note: Callable[[str], None]
@@ -90,7 +97,7 @@ class Reporter:
         """Begin with a new connection; no event is open."""
         live, events = self.camera.live, self.camera.settings.events
         self._stream, self.clock = stream, WallClock()
-        self._history = History(live.padding + events.min_length + _LATEST_START)
+        self._history = History(live.padding + (events.min_length or 0) + _LATEST_START)
 
     def forget_footage(self) -> None:
         """Keep the footage before the latest keyframe out of later clips, as its size differs."""

@@ -1,14 +1,12 @@
-"""Setting a subtractor up for a recording, so that its first frame is examined like any other."""
+"""Opening a recording and learning its scene, so that the first frame is examined like any."""
 
 import itertools
 import math
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from stillscene.compute.cpu import default_threads
@@ -16,44 +14,13 @@ from stillscene.io import Frame, InputError, Recording, prefetch, read, read_ima
 from stillscene.io.images import resize, with_channels
 from stillscene.jobs.settings import Settings
 from stillscene.models import model_class
-from stillscene.objects.events import EventFinder
 from stillscene.subtractor import Subtractor
 
 OPENING_SECONDS, OPENING_FRAMES = 5.0, 32
 WHOLE_RECORDING_FRAMES = 128
-_FEWEST_LESSONS = 5  # frames
+_FEWEST_PRIMING_FRAMES = 5
 _LONGEST_STEP = 6  # frames; a fast camera is there to film what is fast
 _SHORT_CLIP_BYTES = 2**27
-
-
-@dataclass
-class Continuity:
-    """What carries over from one file to the next, when they are one camera's footage.
-
-    Start with an empty one, and give it to `detect_one` with each file in turn.
-
-    Attributes
-    ----------
-    subtractor, finder
-        The model with its identities, and the events that are open.
-    clock : float
-        The camera's time at the next file's first frame. Each run moves it to its file's end;
-        add to it any time that passed between the files.
-    following : list of str
-        The camera's next few files. If there are any, events that are open at the end of this one
-        stay open, and a new model may go on to learn the scene from them.
-    frames : tuple
-        The shape and type of the model's frames. A file with others gets a new model.
-    remarks : list of str
-        What the next file's report is to say was assumed.
-    """
-
-    subtractor: Subtractor | None = None
-    finder: EventFinder | None = None
-    clock: float = 0.0
-    following: list[str] = field(default_factory=list)
-    frames: tuple[tuple[int, ...], str] | None = None
-    remarks: list[str] = field(default_factory=list)
 
 
 def open_recording(path: str | os.PathLike[str], settings: Settings) -> Recording:
@@ -76,30 +43,22 @@ def rereadable(recording: Recording) -> Iterable[Frame]:
     return frames if len(frames) <= most else recording
 
 
-def primed_subtractor(
+def prime(
+    subtractor: Subtractor,
     recording: Recording,
     footage: Iterable[Frame],
     settings: Settings,
-    region: NDArray[np.bool_] | None,
-    still_working: Callable[[], None],
+    still_working: Callable[[], None] = lambda: None,
     following: Sequence[str] = (),
-) -> Subtractor:
-    """Return a subtractor that has learnt the scene, and whose clock has not started.
+) -> None:
+    """Have a new subtractor learn the scene, without starting its clock.
 
     `footage` gives the recording's frames: see `rereadable`. An opening that is cut short by
     their end goes on in the `following` files.
     """
-    learning = settings.learning
-    subtractor = Subtractor(
-        settings.method,
-        region=region,
-        background=_picture(learning.background, recording) if learning.background else None,
-        fps=recording.fps / settings.selection.every,
-        track=True,
-        **settings.scaled_detector(),
-    )
-    if learning.background:
-        return subtractor
+    if settings.learning.background:
+        subtractor.prime([_picture(settings.learning.background, recording)])
+        return
 
     def pixels(frames: Iterable[Frame]) -> Iterator[NDArray[Any]]:
         frame = None
@@ -109,14 +68,13 @@ def primed_subtractor(
         if frame is None:
             raise nothing_intact(recording)
 
-    if learning.two_pass:
-        lessons = recording.spread(WHOLE_RECORDING_FRAMES)
+    if settings.learning.two_pass:
+        chosen = recording.spread(WHOLE_RECORDING_FRAMES)
     else:
         opening = _opening(_joined(footage, recording, following, settings))
-        lessons = itertools.islice(opening, 0, None, _opening_step(recording, settings))
-    with closing(read_ahead(lessons, subtractor)) as frames:
+        chosen = itertools.islice(opening, 0, None, _opening_step(recording, settings))
+    with closing(read_ahead(chosen, subtractor)) as frames:
         subtractor.prime(pixels(frames))
-    return subtractor
 
 
 def read_ahead(frames: Iterable[Frame], subtractor: Subtractor) -> Generator[Frame, None, None]:
@@ -173,7 +131,7 @@ def _opening_step(recording: Recording, settings: Settings) -> int:
     """Return in how many frames of the opening there is one that is worth learning from."""
     fps = recording.fps / settings.selection.every
     step = min(round(model_class(settings.method).priming_interval * fps), _LONGEST_STEP)
-    return max(1, min(step, (recording.frame_count or OPENING_FRAMES) // _FEWEST_LESSONS))
+    return max(1, min(step, (recording.frame_count or OPENING_FRAMES) // _FEWEST_PRIMING_FRAMES))
 
 
 def _picture(path: str, recording: Recording) -> NDArray[Any]:

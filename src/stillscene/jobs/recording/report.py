@@ -33,7 +33,7 @@ class Report:
     start, end : float
         When the first of them begins and the last of them ends, in seconds.
     gaps : list of Gap
-        What could not be read.
+        What could not be read, or came while the model was still starting.
     events : list of Event
         In order of start. run.json holds only their number.
     width, height, fps, timing

@@ -10,17 +10,16 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from types import FrameType
 
-from stillscene.io import Recording
-from stillscene.io.results.base import Destination, Findings, Writer
+from stillscene.io import Gap, Recording
+from stillscene.io.results.base import Destination, Writer
 from stillscene.io.results.events import EventLog
 from stillscene.io.results.masks import MaskFolder, MaskStack
 from stillscene.io.results.pictures import HeatMap
 from stillscene.io.results.tables import CocoFile, MotTable, ObjectTable
 from stillscene.io.results.video import Overlay
+from stillscene.jobs.analyser import Analyser, Step
 from stillscene.jobs.recording.report import Report
-from stillscene.objects.events import Event, EventFinder
-from stillscene.objects.regions import Regions
-from stillscene.objects.tracking import moving_runs
+from stillscene.objects.events import Event, Notice
 
 WRITERS: dict[str, Callable[[Destination], Writer]] = {
     "objects": ObjectTable,
@@ -33,120 +32,113 @@ WRITERS: dict[str, Callable[[Destination], Writer]] = {
 }
 
 _BACKLOG = 4  # frames
-_Write = Callable[[Findings], None]
+_Write = Callable[[Step], None]
 
 
-class EventWriter(Writer):
-    """Finds events in the frames, and hands each to the log as it ends.
+class EventWriter:
+    """Hands each event to the log as it ends, and on closing those that are open.
 
-    The finder runs on the camera's clock, which is `offset` seconds ahead of this file's. With
-    `more`, it keeps its open events for the next file. Each file lists its own part of those, and
-    the first to list one gives its true start, which may lie in an earlier file.
+    Of an event that spans a camera's files, each lists its own part. The first to list it gives
+    its true start, which may lie in an earlier file.
     """
 
-    def __init__(
-        self,
-        finder: EventFinder,
-        log: EventLog,
-        regions: Regions,
-        *,
-        ignore_still: bool,
-        offset: float,
-        more: bool,
-    ) -> None:
-        self._finder, self._log, self._regions = finder, log, regions
-        self._ignore_still, self._offset, self._more = ignore_still, offset, more
-        self._first_frame: int | None = None
-        self._listed_before = {event.number for event in finder.open}
+    def __init__(self, analyser: Analyser, log: EventLog) -> None:
+        self._analyser, self._log = analyser, log
+        self._saved: Step | None = None
+        self._first_frame = 0
+        self._listed_before = {event.number for event in analyser.finder.open}
 
-    def write(self, findings: Findings) -> None:
-        if self._first_frame is None:
-            self._first_frame = findings.index
-        runs = findings.runs
-        if self._ignore_still:
-            runs = moving_runs(runs, findings.objects)
-        for change, event in self._finder.update(
-            findings.index,
-            findings.time + self._offset,
-            self._regions.areas(runs),
-            scene_change=findings.scene_change,
-            keepsake=findings,
-        ):
+    def write(self, step: Step) -> None:
+        """Take a frame whose other results have been saved."""
+        if self._saved is None:
+            self._first_frame = step.findings.index
+        self._saved = step
+        self._add_ended(step.notices)
+
+    def close(self) -> None:
+        """Log the open events as far as frames were saved; after an error the analyser is ahead."""
+        if self._saved is None:
+            return
+        open_events = self._saved.open_events
+        if self._saved is self._analyser.latest:
+            self._add_ended(self._analyser.finder.catch_up())
+            open_events = self._analyser.finder.open
+        for event in open_events:
+            self._add(event)
+
+    def _add_ended(self, notices: list[Notice]) -> None:
+        for change, event in notices:
             if change == "end":
                 self._add(event)
 
-    def close(self) -> None:
-        ended = self._finder.open if self._more else [event for _, event in self._finder.finish()]
-        self._finder.forget_peaks()
-        for event in ended:
-            self._add(event)
-
     def _add(self, event: Event) -> None:
-        """Log the part of an event that lies in this file, on this file's clock."""
-        start, end, peak_time = (
-            round(time - self._offset, 9) for time in (event.start, event.end, event.peak_time)
-        )
+        if event.start < 0:
+            start = 0 if event.number in self._listed_before else event.start
+            event = dataclasses.replace(event, start=start, first_frame=self._first_frame)
         if event.peak is not None:  # it was active in this file
-            first_frame = event.first_frame if start >= 0 else self._first_frame or 0
-            self._log.add(
-                dataclasses.replace(
-                    event,
-                    start=max(start, 0) if event.number in self._listed_before else start,
-                    end=end,
-                    peak_time=peak_time,
-                    first_frame=first_frame,
-                )
-            )
+            self._log.add(event)
 
 
-class Tally(Writer):
-    """Counts the frames that every other writer has saved, and now and then calls `checkpoint`."""
+class FrameCounter:
+    """Counts the frames that have been saved, and now and then calls `save_record`."""
 
-    CHECKPOINT_SECONDS = 5.0
+    RECORD_SECONDS = 5.0
 
     def __init__(
-        self, report: Report, recording: Recording, checkpoint: Callable[[], None]
+        self, report: Report, recording: Recording, save_record: Callable[[], None]
     ) -> None:
-        self._report, self._recording, self._checkpoint = report, recording, checkpoint
+        self._report, self._recording, self._save_record = report, recording, save_record
         self._interval = recording.selection.every / recording.fps
-        self._due = time.monotonic() + self.CHECKPOINT_SECONDS
+        self._due = time.monotonic() + self.RECORD_SECONDS
         self._newest_id = 0
+        self._unexamined: list[Gap] = []
 
-    def write(self, findings: Findings) -> None:
-        report = self._report
+    def write(self, step: Step) -> None:
+        """Take a frame whose results have all been saved."""
+        report, index, start = self._report, step.findings.index, step.findings.time
         if not report.frames:
-            report.start = findings.time
-        report.frames += 1
-        report.last_frame, report.end = findings.index, round(findings.time + self._interval, 6)
-        ids = [found.id or 0 for found in findings.objects]
-        report.objects += sum(each > self._newest_id for each in ids)
-        self._newest_id = max([self._newest_id, *ids])
+            report.start = start
+        report.end = round(start + self._interval, 6)
+        if not step.ready:
+            gap = Gap(index, index, start, report.end, "the model was still starting")
+            previous = index - self._recording.selection.every
+            if self._unexamined and self._unexamined[-1].last == previous:
+                gap = dataclasses.replace(self._unexamined.pop(), last=index, end=report.end)
+            self._unexamined.append(gap)
+        report.frames, report.last_frame = report.frames + 1, index
+        new_ids = [id for each in step.findings.objects if (id := each.id or 0) > self._newest_id]
+        report.objects += len(new_ids)
+        self._newest_id = max(new_ids, default=self._newest_id)
         if time.monotonic() >= self._due:
-            self._due = time.monotonic() + self.CHECKPOINT_SECONDS
-            report.gaps = list(self._recording.gaps)
-            self._checkpoint()
+            self._due = time.monotonic() + self.RECORD_SECONDS
+            self.note_gaps()
+            self._save_record()
+
+    def note_gaps(self) -> None:
+        """Put in the report what could not be read, and what the model could not yet judge."""
+        gaps = [*self._recording.gaps, *self._unexamined]
+        self._report.gaps = sorted(gaps, key=lambda gap: gap.first)
 
 
 @contextlib.contextmanager
-def writing(writers: list[Writer], *, beside: bool) -> Iterator[_Write]:
-    """Yield a function that has each writer save a frame, and raises what a writer raised.
+def writing(save: _Write, *, beside: bool) -> Iterator[_Write]:
+    """Yield a function that has a frame saved, and raises what `save` raised.
 
-    If they work `beside` the caller, in another thread, it waits only when they fall behind.
+    If saving goes on `beside` the caller, in another thread, it waits only when that falls behind.
     Either way, Ctrl-C and SIGTERM cannot cut a frame's results in two.
     """
     unsaved: deque[Future[None]] = deque()
     failed = False
 
-    def write(findings: Findings) -> None:
+    def write(step: Step) -> None:
         nonlocal failed
         if not failed:
             failed = True
-            for writer in writers:
-                writer.write(findings)
+            save(step)
             failed = False
 
-    def submit(findings: Findings) -> None:
-        unsaved.append(thread.submit(write, findings))
+    def submit(step: Step) -> None:
+        unsaved.append(thread.submit(write, step))
         while len(unsaved) > _BACKLOG:
             unsaved.popleft().result()
 
@@ -168,11 +160,11 @@ def _postponing(number: int, write: _Write) -> _Write:
     if not callable(usual) or threading.current_thread() is not threading.main_thread():
         return write
 
-    def write_whole(findings: Findings) -> None:
+    def write_whole(step: Step) -> None:
         postponed: list[tuple[int, FrameType | None]] = []
         signal.signal(number, lambda *call: postponed.append(call))
         try:
-            write(findings)
+            write(step)
         finally:
             signal.signal(number, usual)
         if postponed:
