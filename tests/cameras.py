@@ -42,9 +42,12 @@ def moment(line, key="time"):
 
 
 class Server:
-    """MediaMTX with one listener: RTSP over TCP on 127.0.0.1. Reading may need a `password`."""
+    """MediaMTX with RTSP over TCP on 127.0.0.1. Reading may need a `password`.
 
-    def __init__(self, folder, password=None):
+    With a `certificate`, it listens for RTSPS too, at `secure_port`. `more` are its own settings.
+    """
+
+    def __init__(self, folder, password=None, certificate=None, **more):
         self.port, self._settings = free_port(), Path(folder, "mediamtx.yml")
         reader = {"user": "viewer", "pass": password} if password else {"user": "any"}
         settings = {
@@ -61,7 +64,15 @@ class Server:
             ],
             "paths": {"all_others": {}},
         }
-        self._settings.write_text(json.dumps(settings))
+        if certificate:
+            self.secure_port = free_port()
+            settings |= {
+                "rtspEncryption": "optional",
+                "rtspsAddress": f"127.0.0.1:{self.secure_port}",
+                "rtspServerCert": str(certificate),
+                "rtspServerKey": str(certificate.with_suffix(".key")),
+            }
+        self._settings.write_text(json.dumps(settings | more))
 
     def url(self, path, login=""):
         return f"rtsp://{login}127.0.0.1:{self.port}/{path}"

@@ -60,6 +60,19 @@ def test_a_program_stream_is_followed_to_another_stream_id(tmp_path):
     assert_read_in_full(read(path), alone, 2)
 
 
+def test_a_frame_in_many_stamped_pieces_is_no_other_part(tmp_path):
+    bare, data = encode(tmp_path / "a.h264"), b""
+    for number, (place, size) in enumerate(packet_places(bare)):
+        frame, ticks = bare.read_bytes()[place : place + size], 4500 * number
+        stamp = (0x21 << 32 | (ticks >> 15) << 17 | 1 << 16 | (ticks & 0x7FFF) << 1 | 1).to_bytes(5)
+        data += b"\0\0\1\xba\x44\0\4\0\4\1\0\0\3\xf8"
+        for start in range(0, size, 100):
+            body = b"\x80\x80\5" + stamp + frame[start : start + 100]
+            data += b"\0\0\1\xe0" + len(body).to_bytes(2) + body
+    (tmp_path / "a.mpg").write_bytes(data)
+    assert_read_in_full(read(tmp_path / "a.mpg"), list(read(bare)), 1)
+
+
 def test_a_part_in_another_codec_is_a_gap(tmp_path):
     recording = read(joined(tmp_path / "a.ts", {}, {"muxing": NEW_PID, **X265}, {}))
     assert [frame.index for frame in recording] == [*range(COUNT), *range(2 * COUNT, 3 * COUNT)]

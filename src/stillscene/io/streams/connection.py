@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -13,12 +14,14 @@ import av.stream
 
 from stillscene.io.frames import ASSUMED_FPS, MAX_PIXELS
 from stillscene.io.streams.address import Address
+from stillscene.io.streams.tls import PORTS, Relay, Trust, explain, follow_redirects
 from stillscene.io.video.opening import ANY_METADATA, main_stream
 from stillscene.io.video.packets import Coded, Demuxer, has_timestamps, on_one_clock
 
 BACKLOG_SECONDS = 2.0
 BACKLOG_BYTES = 64 << 20
 
+_POLL = 0.005  # seconds; a small part of a frame
 _MICROSECOND = Fraction(1, 1_000_000)
 
 
@@ -87,10 +90,11 @@ class Connection:
 
     stream: av.VideoStream
 
-    def __init__(self, address: Address, timeout: float) -> None:
+    def __init__(self, address: Address, trust: Trust, timeout: float) -> None:
         self.backlog = Backlog()
         self.failure, self.refused = "the stream ended", False
-        self._address, self._timeout = address, timeout
+        self._address, self._trust, self._timeout = address, trust, timeout
+        self._relay: Relay | None = None
         self._last_heard = time.monotonic()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name=address.label, daemon=True)
@@ -104,22 +108,34 @@ class Connection:
 
     def _run(self) -> None:
         container = None
-        try:
-            container = self._open()
-            self._receive(container)
-        except Exception as error:  # none may reach a traceback, since they quote the address
-            self.refused = isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError)
-            self.failure = self._explain(error, connected=container is not None)
-        self.backlog.end()
-        if container is not None:
-            self._closing.wait()  # the reader may still be using the stream
-            container.close()
+        with ExitStack() as cleanup:
+            try:
+                container = cleanup.enter_context(self._connect(cleanup))
+                self._receive(container)
+            except Exception as error:  # none may reach a traceback, since they quote the address
+                self.refused = isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError)
+                self.failure = self._explain(error, connected=container is not None)
+            self.backlog.end()
+            if container is not None:
+                self._closing.wait()  # the reader may still be using the stream
 
-    def _open(self) -> av.container.InputContainer:
+    def _connect(self, cleanup: ExitStack) -> av.container.InputContainer:
+        url = self._address.reveal()
+        try:
+            return self._open(url, cleanup)
+        except av.ArgumentError:  # FFmpeg was redirected to a TLS address, which it may not open
+            if url.startswith("http"):
+                url = follow_redirects(url, self._trust, self._timeout)
+            # Some RTSP servers redirect every request that does not say rtsps.
+            return self._open(url, cleanup, readdress=True)
+
+    def _open(
+        self, url: str, cleanup: ExitStack, readdress: bool = False
+    ) -> av.container.InputContainer:
         options = {
             "rtsp_transport": "tcp",  # UDP loses packets, and so smears frames
             "allowed_media_types": "video",
-            "protocol_whitelist": "http,https,tcp,tls,rtp,udp,crypto",
+            "protocol_whitelist": "http,tcp,rtp,udp,crypto",  # TLS is left to the relay
             "max_pixels": str(2 * MAX_PIXELS),
             # The decoder finds out the rest, so no frames are held up to study them.
             "analyzeduration": "100000",
@@ -127,13 +143,11 @@ class Connection:
         }
         if self._address.device_format == "avfoundation":
             options["framerate"] = "30"  # its default of 29.97 suits few cameras
+        if url.partition("://")[0] in PORTS:
+            relay = self._relay = Relay(url, self._trust, self._timeout, readdress)
+            url, options = cleanup.enter_context(relay).url, options | relay.options
         container: av.container.InputContainer = av.open(
-            self._address.reveal(),
-            "r",
-            self._address.device_format,
-            options,
-            timeout=self._timeout,
-            **ANY_METADATA,
+            url, "r", self._address.device_format, options, timeout=self._timeout, **ANY_METADATA
         )
         return container
 
@@ -147,7 +161,7 @@ class Connection:
                 other.discard = av.stream.Discard.all
         self.stream, self._last_heard = stream, time.monotonic()
 
-        packets: Iterable[Coded] = Demuxer(container, stream)
+        packets = self._waiting_for(Demuxer(container, stream))
         if not has_timestamps(container):
             packets = _stamped_on_arrival(packets)
         for coded in on_one_clock(packets, stream, ASSUMED_FPS, timed=True):
@@ -159,13 +173,34 @@ class Connection:
             self._last_heard = now
             self.backlog.put(coded, now)
 
+    def _waiting_for(self, demuxer: Demuxer) -> Iterator[Coded]:
+        """Give the packets of a device that may answer "try again" between them, as on macOS."""
+        while True:
+            try:
+                yield from demuxer
+                return
+            except av.BlockingIOError:
+                if self._closing.wait(_POLL):
+                    return
+                if time.monotonic() - self._last_heard > self._timeout:
+                    raise
+
     def _explain(self, error: Exception, connected: bool) -> str:
         # FFmpeg reports a timeout as whatever it was trying to do.
         if time.monotonic() - self._last_heard > 0.95 * self._timeout:
             return f"no {'data for' if connected else 'answer in'} {self._timeout:g} s"
         if self.refused:
             return "the user name or password was refused"
-        cause = error.strerror if isinstance(error, av.FFmpegError) else type(error).__name__
+        if self._relay is not None and self._relay.error is not None:
+            error = self._relay.error
+        if isinstance(error, av.ArgumentError) and not self._address.device_format:
+            cause = "the camera refers to another address, which cannot be followed"
+        elif isinstance(error, av.InvalidDataError) and ".m3u8" in self._address.reveal():
+            cause = "the playlist is damaged, or names its parts by whole https:// addresses"
+        elif isinstance(error, av.FFmpegError):
+            cause = str(error.strerror)
+        else:
+            cause = explain(error) if isinstance(error, OSError) else type(error).__name__
         return f"{'the connection broke' if connected else 'cannot connect'}: {cause}"
 
 

@@ -24,9 +24,9 @@ ELSEWHERE = "the video goes on in another stream"
 # What a reader can start from: a program association table, or a pack header.
 _ENTRY_POINTS = {"mpegts": b"\x47\x40\x00", "mpeg": b"\0\0\1\xba"}
 # The header of a video PES packet with a timestamp (ISO/IEC 13818-1, 2.4.3.6, or 11172-1).
-_FRAME_HEADER = re.compile(rb"(?s)\0\0\x01[\xe0-\xef]..([\x80-\xbf][\x80-\xff]|[\x21-\x7f].)")
+_FRAME_HEADER = re.compile(rb"(?s)\0\0\x01[\xe0-\xef]..(?:[\x80-\xbf][\x80-\xff].|(?=[!-?]))(.{5})")
 _HEADERS_IN_A_FRAME = 3  # two fields and their parameters
-_CHUNK, _OVERLAP = 1 << 20, 7
+_CHUNK, _OVERLAP = 1 << 20, 13
 _SLACK_SECONDS = 1.0  # streams of the same footage seldom begin and end together
 
 
@@ -114,10 +114,14 @@ def _of(packets: Iterable[Packet], streams: list[Any]) -> Iterator[Packet]:
 
 
 def _frame_headers(file: BinaryIO, start: int, stop: int) -> Iterator[int]:
+    """Give the places where frames begin. Some recorders stamp each piece of a frame alike."""
+    timestamp = b""
     for place in range(max(start, 0), stop, _CHUNK):
         file.seek(place)
-        data = file.read(min(_CHUNK + _OVERLAP, stop - place))
-        yield from (place + found.start() for found in _FRAME_HEADER.finditer(data))
+        for found in _FRAME_HEADER.finditer(file.read(min(_CHUNK + _OVERLAP, stop - place))):
+            if found[1] != timestamp:
+                timestamp = found[1]
+                yield place + found.start()
 
 
 def _entry_point(file: BinaryIO, name: str, after: int, header: int) -> int:

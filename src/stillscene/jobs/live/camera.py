@@ -6,6 +6,7 @@ from typing import Any
 
 from stillscene.io import Selection
 from stillscene.io.streams.address import Address
+from stillscene.io.streams.tls import Trust
 from stillscene.jobs import settings
 from stillscene.models import DEFAULT_METHOD
 from stillscene.objects.events import EventSettings
@@ -27,6 +28,9 @@ class LiveSettings(Parameters):
     )
     save_interval: float = parameter(
         600.0, "How often models are saved, besides on stopping.", unit="seconds", low=1
+    )
+    certificate: str | None = parameter(
+        None, "Trust the camera's certificate, or its issuer's, in this file.", unit="path"
     )
     timeout: float = parameter(
         5.0, "A camera is lost after this long without a frame.", unit="seconds", low=0.1, high=3600
@@ -78,6 +82,7 @@ class Camera:
                 offered = [each for each in known if each not in NOT_OFFERED]
                 raise TypeError(unknown_name("setting", key, offered))
         self.live = LiveSettings.pick(options)
+        self.trust = Trust(self.live.certificate)
         others = {key: options[key] for key in options if key not in declarations(LiveSettings)}
         self.settings = settings.Settings.from_options(method, **others)
 

@@ -46,7 +46,8 @@ class Watcher(threading.Thread):
     def _keep_connected(self) -> None:
         live, pause = self._camera.live, _FIRST_RETRY
         while not self._stopping.is_set():
-            connection, frames = Connection(self._camera.address, live.timeout), self._usable
+            connection = Connection(self._camera.address, self._camera.trust, live.timeout)
+            frames = self._usable
             try:
                 reason = self._follow(connection)
             finally:
