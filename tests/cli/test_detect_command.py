@@ -104,3 +104,9 @@ def test_methods_lists_and_describes(run):
     assert [line.split()[0] for line in out.splitlines()] == stillscene.methods()
     _, out, _ = run("methods frame-difference")
     assert "Source: " in out and "--threshold" in out
+
+
+@pytest.mark.parametrize("inputs", ["yard.ts", "yard.ts ."])
+def test_a_shape_that_is_mostly_outside_the_picture_is_reported(run, inputs):
+    status, _, err = run(f"detect {inputs} -o out EXACT --save events --zone gate=48,0,112,48")
+    assert status == 0 and "Zone 'gate' 48,0 112,48 lies 75% outside the 64x48 picture" in err
