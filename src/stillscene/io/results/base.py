@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from stillscene.objects.scaling import Scaling
     from stillscene.objects.tracking import Object
 
-FOREGROUND, SHADOW = 255, 127
-
 
 @dataclass(frozen=True)
 class Findings:

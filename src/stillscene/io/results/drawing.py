@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from stillscene.io.results.base import FOREGROUND, Findings
+from stillscene.imaging.labels import FOREGROUND
+from stillscene.io.results.base import Findings
 
 _TINT = np.array([255, 48, 96], np.uint8)
 _MOVING, _STILL = (255, 224, 0), (64, 208, 255)

@@ -37,13 +37,14 @@ class VideoFile:
         rate = Fraction(fps).limit_denominator(100_000) or Fraction(1, 100_000)
         quick = {"preset": "ultrafast", "crf": "23", "g": str(_KEYFRAME_INTERVAL)}
         stream = self._stream = self._container.add_stream("libx264", rate, quick)
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.pix_fmt = "yuv420p"
-        stream.thread_count = threads or 0
+        encoder = stream.codec_context
+        encoder.width, encoder.height = width + width % 2, height + height % 2
+        encoder.pix_fmt = "yuv420p"
+        encoder.thread_count = threads or 0
         # Slow cameras get coarse ticks, because MP4 holds a frame's duration in 31 bits.
         self._tick = Fraction(1, _TICKS_PER_SECOND if fps >= 1 else 100)
-        stream.time_base = stream.codec_context.time_base = self._tick
-        stream.codec_context.colorspace = _BT709
+        stream.time_base = encoder.time_base = self._tick
+        encoder.colorspace = _BT709
         self._padding = ((0, height % 2), (0, width % 2), (0, 0))
         self._first_time: float | None = None
         self._last_tick = -1
