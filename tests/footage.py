@@ -1,5 +1,6 @@
 """Small files with known contents, for the tests of reading."""
 
+import struct
 from fractions import Fraction
 
 import av
@@ -66,6 +67,25 @@ def encode(
         for number, packet in enumerate(packets + stream.encode()):
             if number not in leave_out:
                 container.mux(packet)
+    return path
+
+
+def with_edits(path, *edits):
+    """Replace an MP4's edit list by one of (first frame, frames); its index must come last."""
+    data = bytearray(path.read_bytes())
+    start, header = data.rindex(b"elst") - 4, data.rindex(b"mdhd")
+    size, delay = struct.unpack_from(">I16xi", data, start)
+    tick = struct.unpack_from(">I", data, header + 16)[0] // 20
+    beat = struct.unpack_from(">I", data, data.rindex(b"mvhd") + 16)[0] // 20
+    entries = [struct.pack(">IiI", n * beat, delay + first * tick, 1 << 16) for first, n in edits]
+    box = struct.pack(">I4sII", 16 + 12 * len(edits), b"elst", 0, len(edits)) + b"".join(entries)
+    for parent in (b"moov", b"trak", b"edts"):
+        place = data.rindex(parent) - 4
+        struct.pack_into(
+            ">I", data, place, int.from_bytes(data[place : place + 4]) + len(box) - size
+        )
+    data[start : start + size] = box
+    path.write_bytes(data)
     return path
 
 

@@ -5,7 +5,7 @@ import sys
 import av
 import numpy as np
 import pytest
-from footage import COUNT, MJPEG, X265, encode, x264
+from footage import COUNT, MJPEG, X265, encode, pictures, x264
 
 from stillscene.io import read
 from stillscene.io.streams import clips, connection
@@ -103,7 +103,7 @@ def test_a_clip_is_an_exact_copy_that_plays_before_it_is_closed(tmp_path, name, 
     with av.open(str(path)) as source:
         stream = source.streams.video[0]
         pieces = list(map(clips.Piece.of, on_one_clock(Demuxer(source, stream), stream, 20, True)))
-        clip = clips.Clip(tmp_path / "clip", stream)
+        clip = clips.LiveClip(tmp_path / "clip", stream)
     for piece in pieces:
         clip.write(piece)
     assert len(list(read(clip.path))) >= COUNT // 2
@@ -112,6 +112,25 @@ def test_a_clip_is_an_exact_copy_that_plays_before_it_is_closed(tmp_path, name, 
         assert np.array_equal(copy, frame)
         assert copy.time == pytest.approx(frame.time)
     assert (tmp_path / "clip.mp4").read_text() == "earlier"
+    assert (b"hvc1" in clip.path.read_bytes()) == (kind is X265)
+
+
+@pytest.mark.parametrize("kind", [x264(), X265], ids=["h264", "hevc"])
+def test_a_clip_plays_when_the_size_has_changed_since_connecting(tmp_path, kind):
+    sizes = {"before.ts": pictures(), "after.ts": pictures(width=96, height=64)}
+    before, after = (encode(tmp_path / name, frames, **kind) for name, frames in sizes.items())
+    (tmp_path / "camera.ts").write_bytes(before.read_bytes() + after.read_bytes())
+    with av.open(str(tmp_path / "camera.ts")) as source:
+        stream = source.streams.video[0]
+        packets = list(on_one_clock(Demuxer(source, stream), stream, 20, True))
+        pieces = list(map(clips.Piece.of, packets[COUNT:]))
+        for coded in packets:
+            stream.decode(coded.packet)
+        clip = clips.LiveClip(tmp_path / "clip", stream)
+    for piece in pieces:
+        clip.write(piece)
+    clip.close()
+    assert np.array_equal(list(read(clip.path)), list(read(after)))
 
 
 def test_history_reaches_back_to_a_keyframe_and_no_further():

@@ -1,10 +1,8 @@
 """The rate, length and times of videos with pauses, varying rates, wrong headers and cuts."""
 
-import struct
-
 import numpy as np
 import pytest
-from footage import COUNT, MJPEG, encode, pictures, x264
+from footage import COUNT, MJPEG, encode, pictures, with_edits, x264
 
 from stillscene.io import read
 from stillscene.io.video import timing
@@ -58,25 +56,6 @@ def test_spread_spends_no_frames_on_a_pause(tmp_path):
     chosen = [frame.index for frame in read(encode(tmp_path / "a.mp4", times=PAUSED)).spread(12)]
     assert len(chosen) == 12
     assert max(np.diff([*chosen, COUNT])) <= 5
-
-
-def with_edits(path, *edits):
-    """Replace an MP4's edit list by one of (first frame, frames); its index must come last."""
-    data = bytearray(path.read_bytes())
-    start, header = data.rindex(b"elst") - 4, data.rindex(b"mdhd")
-    size, delay = struct.unpack_from(">I16xi", data, start)
-    tick = struct.unpack_from(">I", data, header + 16)[0] // 20
-    beat = struct.unpack_from(">I", data, data.rindex(b"mvhd") + 16)[0] // 20
-    entries = [struct.pack(">IiI", n * beat, delay + first * tick, 1 << 16) for first, n in edits]
-    box = struct.pack(">I4sII", 16 + 12 * len(edits), b"elst", 0, len(edits)) + b"".join(entries)
-    for parent in (b"moov", b"trak", b"edts"):
-        place = data.rindex(parent) - 4
-        struct.pack_into(
-            ">I", data, place, int.from_bytes(data[place : place + 4]) + len(box) - size
-        )
-    data[start : start + size] = box
-    path.write_bytes(data)
-    return path
 
 
 @pytest.mark.parametrize("b_frames", [0, 3])

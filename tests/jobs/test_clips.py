@@ -19,6 +19,7 @@ COPIED = {
     "variable.mp4": ({"times": np.cumsum([0.05, 0.05, 0.1, 0.04] * 20)}, ".mp4"),
     "rotated.mov": ({"prepare": lambda stream: stream.set_display_rotation(90)}, ".mp4"),
     "hevc.mp4": (footage.X265, ".mp4"),
+    "hevc.ts": (footage.X265, ".mp4"),
     "bare.h264": ({}, ".mp4"),
     "h264.avi": ({}, ".mp4"),
     "vp8.webm": (VP8, ".webm"),
@@ -84,3 +85,12 @@ def test_clips_may_overlap_and_reach_past_both_ends(tmp_path, name):
     source = write(tmp_path / name, crossing.frames(80, VISITS))
     for event in events_of(source, tmp_path / "out", padding=60):
         assert len(list(stillscene.read(tmp_path / "out" / event["clip"]))) == 80
+
+
+def test_a_clip_over_a_cut_in_the_edit_list_has_only_the_frames_that_are_shown(tmp_path):
+    frames = crossing.frames(80, VISITS)
+    source = footage.encode(tmp_path / "cut.mp4", frames, muxing={"movflags": "0"})
+    footage.with_edits(source, (0, 32), (40, 40))
+    event = events_of(source, tmp_path / "out", padding=0.3)[0]
+    clip = np.array(list(stillscene.read(tmp_path / "out" / event["clip"])))
+    assert footage.difference(clip, frames[[*range(16, 32), *range(40, 44)]]) < 5

@@ -5,7 +5,6 @@ decoding did, and costs about a hundredth as much as decoding.
 """
 
 import contextlib
-import heapq
 import itertools
 import re
 from collections import deque
@@ -19,14 +18,15 @@ import av.container
 from stillscene.atomic import atomic
 from stillscene.io.finding import STACK_SUFFIXES
 from stillscene.io.recording import Recording
+from stillscene.io.remuxing import Remuxer
 from stillscene.io.results.events import Clip
 from stillscene.io.video.opening import open_video
+from stillscene.io.video.other_streams import ELSEWHERE
 from stillscene.io.video.packets import Coded, Demuxer, has_timestamps, on_one_clock
 
 _BROWSER_FORMATS = {"h264": "mp4", "hevc": "mp4", "vp9": "mp4", "av1": "mp4", "vp8": "webm"}
 _MUXERS = {"mkv": "matroska"}
 _MOST_REORDERING = 16
-_DECODING_DELAY = 4
 _ROUNDING = 1e-6
 _X264_VERSION = re.compile(rb"\x06\x05\xff*.{17}x264 - core [^\0]*\0\x80", re.DOTALL)
 
@@ -38,7 +38,6 @@ class _Cut:
     wanted: Clip
     first: int
     start: float
-    period: float
     last: int = -1
     end: float = 0.0
 
@@ -98,22 +97,20 @@ class _Copy:
         self.clip = Clip(f"{cut.wanted.name}.{suffix}", max(cut.start, 0.0), cut.end)
         self._path, self._format = folder / self.clip.name, _MUXERS.get(suffix, suffix)
         self._source = source
-        assert source.time_base
-        self._tick = source.time_base
-        # Decoding times are made afresh, as the presentation times in order but a few frames
-        # late, because Matroska stores none and joined files restart theirs.
-        delay = _DECODING_DELAY if source.codec_context.has_b_frames and suffix != "avi" else 0
-        period = max(1, round(cut.period / self._tick))
-        self._waiting = [period * place for place in range(-delay, 0)]
-        self._last_dts = -delay * period - 1
 
     def write(self, coded: Coded) -> bool:
         """Add a packet, and tell whether it was the last."""
+        packet = coded.packet
+        if coded.fault == ELSEWHERE or (
+            packet.is_discard and packet.is_keyframe and coded.time > 0
+        ):
+            raise ValueError("A copy cannot follow the video to another stream, or over a cut.")
         if coded.order == self.cut.first:
-            self._open()
-        # Frames shown before the first keyframe lean on frames that the clip lacks.
-        if coded.time >= self.cut.start:
-            self._mux(coded)
+            self._path.parent.mkdir(exist_ok=True)
+            partial = self._files.enter_context(atomic(self._path))
+            self._remuxer = Remuxer(partial, self._format, self._source)
+            self._files.callback(self._remuxer.close)
+        self._remuxer.write(packet, coded.time, coded.period)
         if coded.order == self.cut.last:
             self._files.close()
         return coded.order == self.cut.last
@@ -123,24 +120,6 @@ class _Copy:
         with contextlib.suppress(av.FFmpegError, OSError):
             self._files.close()
         self._path.unlink(missing_ok=True)
-
-    def _open(self) -> None:
-        self._path.parent.mkdir(exist_ok=True)
-        partial = self._files.enter_context(atomic(self._path))
-        self._container = self._files.enter_context(av.open(f"file:{partial}", "w", self._format))
-        self._stream = self._container.add_stream_from_template(self._source, opaque=True)
-        self._stream.time_base = self._tick
-        if self._source.codec_context.name == "hevc" and self._format == "mp4":
-            self._stream.codec_context.codec_tag = "hvc1"  # the only tag that Safari plays
-
-    def _mux(self, coded: Coded) -> None:
-        packet = coded.packet
-        pts = round((coded.time - self.cut.start) / self._tick)
-        self._last_dts = max(heapq.heappushpop(self._waiting, pts), self._last_dts + 1)
-        packet.stream, packet.time_base = self._stream, self._tick
-        packet.pts, packet.dts = max(pts, self._last_dts), self._last_dts
-        packet.duration = max(1, round(coded.period / self._tick))
-        self._container.mux(packet)
 
 
 def _suffix(container: av.container.InputContainer, stream: av.VideoStream) -> str | None:
@@ -201,7 +180,7 @@ def _plan(packets: Iterator[Coded], wanted: Sequence[Clip]) -> list[_Cut]:
         if key is None:
             continue
         while waiting and waiting[0].start + _ROUNDING < coded.time + coded.period:
-            cuts.append(_Cut(waiting.popleft(), key.order, key.time, key.period))
+            cuts.append(_Cut(waiting.popleft(), key.order, key.time))
             growing.append(cuts[-1])
         for cut in growing:
             if coded.time <= cut.wanted.end + _ROUNDING:

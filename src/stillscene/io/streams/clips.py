@@ -1,7 +1,6 @@
 """Clips of a live stream, copied without re-encoding from the keyframe before a given time."""
 
 import contextlib
-import heapq
 from collections import deque
 from fractions import Fraction
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 import av
 
+from stillscene.io.remuxing import Remuxer
 from stillscene.io.video.packets import Coded
 
 _MOST_BYTES = 256 << 20
@@ -65,53 +65,32 @@ class History:
         self._bytes -= sum(len(old.data) for old in self._groups.popleft())
 
 
-class Clip:
-    """A new file, in self-contained fragments so that it plays even if writing is cut short.
+class LiveClip:
+    """A new file beside `stem`, which plays even if writing is cut short.
 
     Errors are raised as `OSError`.
+
+    Attributes
+    ----------
+    path : Path
     """
 
     def __init__(self, stem: Path, source: av.VideoStream) -> None:
-        codec = source.codec_context
-        kind = "mp4" if codec.name in _CODECS_FOR_MP4 else "mov"
+        codec = source.codec_context.name
+        kind = "mp4" if codec in _CODECS_FOR_MP4 else "mov"
         self.path = _claim(stem, f".{kind}")
-        self._reordering = codec.reorder_depth if codec.has_b_frames else 0
-        self._undecoded: list[int] = []
-        self._start: float | None = None
-        self._last_dts = -(1 << 62)
-        fragmented = {
-            "movflags": "hybrid_fragmented+frag_keyframe+delay_moov",
-            "flush_packets": "1",
-        }
         try:
-            self._file = av.open(f"file:{self.path}", "w", kind, container_options=fragmented)
-            self._stream = self._file.add_stream_from_template(source, opaque=True)
-            self._stream.width, self._stream.height = codec.width, codec.height
-            self._stream.time_base = _TICK
+            self._file = Remuxer(self.path, kind, source, tick=_TICK, fragmented=True)
         except (av.FFmpegError, ValueError) as error:
             self.path.unlink()
-            raise OSError(f"{codec.name} cannot be saved as {kind}") from error
+            raise OSError(f"{codec} cannot be saved as {kind}") from error
 
     def write(self, piece: Piece) -> None:
         """Add a packet. Those before the first keyframe are of no use, and are left out."""
-        if self._start is None:
-            if not piece.is_keyframe:
-                return
-            self._start = piece.time
-            self._undecoded = [
-                round(-k * piece.period / _TICK) for k in range(self._reordering, 0, -1)
-            ]
-        if piece.time < self._start:
-            return
-        # Cameras send presentation times only. Decoding times are the same ones, sorted and late.
-        pts = round((piece.time - self._start) / _TICK)
-        self._last_dts = max(heapq.heappushpop(self._undecoded, pts), self._last_dts + 1)
         packet = av.Packet(piece.data)
-        packet.stream, packet.time_base, packet.is_keyframe = self._stream, _TICK, piece.is_keyframe
-        packet.pts, packet.dts = max(pts, self._last_dts), self._last_dts
-        packet.duration = round(piece.period / _TICK)
+        packet.is_keyframe = piece.is_keyframe
         try:
-            self._file.mux(packet)
+            self._file.write(packet, piece.time, piece.period)
         except av.FFmpegError as error:
             with contextlib.suppress(OSError):
                 self.close()

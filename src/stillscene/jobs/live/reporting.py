@@ -11,7 +11,7 @@ from typing import Any
 
 import av
 
-from stillscene.io.streams.clips import Clip, History, Piece
+from stillscene.io.streams.clips import History, LiveClip, Piece
 from stillscene.io.video.packets import Coded
 from stillscene.jobs.live.camera import Camera
 from stillscene.objects.events import Event, Notice
@@ -85,7 +85,7 @@ class Reporter:
         self.camera, self.tally = camera, Tally()
         self._report, self._note = report, note
         self._starts: dict[int, float] = {}
-        self._clips: dict[int, Clip] = {}
+        self._clips: dict[int, LiveClip] = {}
         self._lost_since: float | None = None
         self._reason = ""
 
@@ -158,7 +158,7 @@ class Reporter:
             name = f"{datetime.fromtimestamp(start):%Y%m%d-%H%M%S}-{event.number}"
             with self._clip_may_fail(event.number):
                 stem = Path(folder, self.camera.file_name, name)
-                clip = self._clips[event.number] = Clip(stem, self._stream)
+                clip = self._clips[event.number] = LiveClip(stem, self._stream)
                 for piece in self._history.since(event.start - self.camera.live.padding):
                     clip.write(piece)
 
