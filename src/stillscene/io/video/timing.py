@@ -67,14 +67,15 @@ def _typical_rate(
     """Return the rate of the median step between frames, free of the timestamps' rounding."""
     rates = (stream.guessed_rate, stream.average_rate, stream.codec_context.framerate)
     stated = [float(rate) for rate in rates if rate]
-    steps = np.sort(steps[steps >= 0])
+    steps = steps[steps >= 0]
     if not steps.any():
         return next(iter(stated), None)
-    median = steps[len(steps) // 2]
+    median = np.sort(steps)[len(steps) // 2]
     typical = steps[(steps >= 0.6 * median) & (steps <= 1.6 * median)].mean()
     # Frames that were stamped as they came over a network come a few at a time.
     unpaused = steps[steps <= _SHORTEST_PAUSE]
-    if (unpaused > 5 * typical).sum() > len(steps) / _LONGEST_BURST:
+    burst_ends = (unpaused[:-1] <= 2 * typical) & (unpaused[1:] > 5 * typical)
+    if burst_ends.sum() > len(steps) / _LONGEST_BURST:
         typical = unpaused.mean()
     typical = typical or steps.mean()
     # An interlaced frame may be stored as two fields.
