@@ -34,7 +34,7 @@ def steady_windows(frames):
     subtractor = stillscene.Subtractor("meanshift", threads=1)
     for frame in itertools.islice(frames, FRAMES):
         subtractor.apply(frame)
-    windows = subtractor._pipeline.model.samples.get()
+    windows = subtractor._pipeline.detector.model.samples.get()
     return windows[:, np.linspace(0, windows.shape[1] - 1, ROWS).astype(int)]
 
 

@@ -4,39 +4,32 @@ import numpy as np
 from scipy import ndimage
 
 from stillscene.compute import Grid, open_device
-from stillscene.imaging.cells import new_cells
-from stillscene.imaging.components import TALLIES, new_runs
-from stillscene.models._shared.staged import ORDERS, Scene
-from stillscene.scene import news
-from stillscene.scene.evidence import COLUMNS, Evidence
-from stillscene.scene.units import Units
+from stillscene.models._shared.staged import FLAGS
+from stillscene.scene import frame_stats
+from stillscene.scene.buffers import Buffers
+from stillscene.scene.noise_scale import NoiseScale
 
 
-class Bench:
+class Bench(Buffers):
     """One calm 8-bit colour camera in unchanged light. Pictures are luma and two chroma."""
 
-    def __init__(self, still, frame=None):
-        grid = self.grid = Grid(*still.shape[:2], device=open_device("cpu", threads=1))
-        self.still, self.frame = self.image(still), self.image(still if frame is None else frame)
-        self.score, self.lessons, self.candidates, self.out = (self.image(0) for _ in range(4))
-        self.gains, self.calm = new_cells(grid, np.float32), new_cells(grid, np.float32)
+    def __init__(self, background, frame=None):
+        grid = self.grid = Grid(*background.shape[:2], device=open_device("cpu", threads=1))
+        super().__init__(grid, self.image(background))
+        self.frame = self.image(background if frame is None else frame)
+        self.score, self.out = self.image(0), self.image(0)
         self.gains.set(1)
         self.calm.set(1)
-        self.orders, self.news = grid.table(np.int32, ORDERS), grid.table(np.int32, news.ENTRIES)
-        grid.run(news.clear_news, self.news, rows=range(1))
-        units = Units(grid, np.dtype(np.uint8))
-        units.start(np.ones(1), np.ones(1, bool))
-        self.scene = Scene(self.gains, units.table, self.lessons, self.orders)
-        self.evidence = Evidence(self.frame, self.still, self.candidates, self.calm, self.scene)
-        self.runs = new_runs(grid, COLUMNS - TALLIES)
+        frame_stats.clear(grid, self.frame_stats)
+        NoiseScale(self).start([1], [True])
 
     def image(self, values):
         image = self.grid.image(np.uint8, np.atleast_3d(values).shape[2])
         put(image, values)
         return image
 
-    def order(self, *entries):
-        self.orders.set(np.isin(np.arange(ORDERS), entries))
+    def flag(self, *entries):
+        self.camera_flags.set(np.isin(np.arange(FLAGS), entries))
 
 
 def put(image, values):

@@ -1,41 +1,54 @@
-"""Write the saved model, and its sequel, that the tests keep for the present file format.
+"""Write the saved models, and their sequels, that the tests keep for the present file format.
 
-Run this when `FORMAT_VERSION` rises, and keep the older files. Run it also when the detector is
-meant to decide otherwise: an existing model file is left as it is, and only its masks are renewed.
+Run this when `FORMAT_VERSION` rises. Run it also when a method is meant to decide otherwise:
+existing models are left as they are, and only the sequels are renewed.
 """
 
+import pickle
+import sys
+import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
 
 import stillscene
-from stillscene.subtractor.storage import FORMAT_VERSION
+from stillscene.subtractor.state import FORMAT_VERSION
 
-FOLDER = Path(__file__).parents[1] / "tests" / "subtractor" / "saved"
-LEARNT, SEQUEL = 44, 6
+TESTS = Path(__file__).parents[1] / "tests"
+sys.path.insert(0, str(TESTS))
+
+from saved_models import CASES, LEARNT, PICKLED, clip, load, sequel  # noqa: E402
 
 
-def clip() -> np.ndarray:
-    """Return tiny frames of rough ground, which a box enters just before the model is saved."""
-    rng = np.random.default_rng(0)
-    ground = rng.integers(0, 40, (14, 24, 1)) + np.array([90, 70, 50])
-    frames = (ground + rng.integers(0, 3, (LEARNT + SEQUEL, *ground.shape))).astype(np.uint8)
-    for step, frame in enumerate(frames[LEARNT - 4 :]):
-        frame[3:10, 2 + step : 10 + step] = (40, 190, 240)
-    return frames
+def write_models(path: Path, scratch: Path) -> None:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_LZMA) as models:
+        for case, (options, convert) in CASES.items():
+            subtractor = stillscene.Subtractor(**options)
+            for frame in convert(clip())[:LEARNT]:
+                subtractor.apply(frame)
+            subtractor.save(scratch / "model.npz")
+            models.write(scratch / "model.npz", f"{case}.npz")
+            if case in PICKLED:
+                models.writestr(f"{case}.pickle", pickle.dumps(subtractor), zipfile.ZIP_LZMA)
+
+
+def write_sequels(path: Path, scratch: Path) -> None:
+    sequels = {}
+    with zipfile.ZipFile(path) as models:
+        for case in CASES:
+            if f"{case}.npz" in models.namelist():
+                sequels |= sequel(case, load(case, models.extract(f"{case}.npz", scratch)))
+    np.savez_compressed(path.with_suffix(".sequels.npz"), **sequels)
 
 
 def main() -> None:
-    FOLDER.mkdir(exist_ok=True)
-    model, frames = FOLDER / f"format-{FORMAT_VERSION}.npz", clip()
-    if not model.exists():
-        subtractor = stillscene.Subtractor(track=True)
-        for frame in frames[:LEARNT]:
-            subtractor.apply(frame)
-        subtractor.save(model)
-    subtractor = stillscene.load(model)
-    masks = [subtractor.apply(frame) for frame in frames[LEARNT:]]
-    np.savez_compressed(model.with_suffix(".sequel.npz"), frames=frames[LEARNT:], masks=masks)
+    folder = TESTS / "subtractor" / "saved"
+    with tempfile.TemporaryDirectory() as scratch:
+        if not (newest := folder / f"format-{FORMAT_VERSION}.zip").exists():
+            write_models(newest, Path(scratch))
+        for path in folder.glob("format-*.zip"):
+            write_sequels(path, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def check_a_shaken_frame_wider_than_a_tile():
     gpu = moved_to_cuda(cpu)
     expected, found = cpu.process(shaken), gpu.process(shaken)
     for side in cpu, gpu:
-        assert side._pipeline.stages._shake.shift.get()[0, :2].tolist() == [0, 1]
+        assert side._pipeline.detector.stabiliser.shift.get()[0, :2].tolist() == [0, 1]
     assert expected.mask[:, 30:34].all()
     np.testing.assert_array_equal(found.mask, expected.mask)
     np.testing.assert_array_equal(found.score, expected.score)
@@ -56,7 +56,7 @@ def check_frames_and_downloads_do_not_share_memory():
 
 def check_a_model_too_large_for_the_card():
     subtractor = Subtractor(device="cuda")
-    size = subtractor.memory_needed((2160, 3840, 3)) / 2**30
+    size = (subtractor.memory_needed((2160, 3840, 3)) + 2 * 2160 * 3840 * 3) / 2**30
     card = mock.Mock(**{"get_memory_info.return_value.free": 2**29})
     with (
         mock.patch.object(backend.cuda, "current_context", return_value=card),

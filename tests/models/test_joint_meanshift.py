@@ -1,4 +1,4 @@
-"""The default model's score, its step of mean shift, its lessons and its schedule."""
+"""The default model's score, its step of mean shift, its updates and its schedule."""
 
 import numpy as np
 import pytest
@@ -17,9 +17,9 @@ SIZE = (5, 37)
 def started(picture, **options):
     bench = Bench(picture)
     model = JointMeanShift(bench.grid, 3, np.dtype(np.uint8), JointMeanShift.Settings(**options))
-    bench.order(RESTART)
-    model.start(bench.frame, bench.scene)
-    bench.order()
+    bench.flag(RESTART)
+    model.start(bench.frame, bench.context)
+    bench.flag()
     return bench, model
 
 
@@ -38,7 +38,7 @@ def trained(pictures, count=6):
     bench, model = started(next(pictures))
     for _ in range(count):
         put(bench.frame, next(pictures))
-        model.learn(bench.frame, bench.scene, 0.04)
+        model.learn(bench.frame, bench.context, 0.04)
     return bench, model
 
 
@@ -54,7 +54,7 @@ def test_the_first_frame_fills_the_window_with_its_colour_and_its_sobel_gradient
     expected = reference.features(picture)
     assert (model.samples.get()[0] == expected[:, :, None]).all()
     assert (model.weights.get() == [16, 0, 0]).all()
-    np.testing.assert_array_equal(model.still.get()[0], picture)
+    np.testing.assert_array_equal(model.background.get()[0], picture)
     for feature, axis in (3, 1), (4, 0):
         sobel = ndimage.sobel(picture[..., 0].astype(float), axis, mode="nearest") / 8
         np.testing.assert_allclose(expected[..., feature] - 128, sobel, atol=1)
@@ -67,7 +67,7 @@ def test_scores_follow_the_equations(seed, gain):
     picture = lit(next(pictures) + np.random.default_rng(seed).normal(0, 18, (*SIZE, 3)), gain)
     put(bench.frame, picture)
     bench.gains.set(gain)
-    model.score(bench.frame, bench.scene, bench.score)
+    model.score(bench.frame, bench.context, bench.score)
 
     *state, cores = reference.features(picture), *fitted(model)
     scores = [reference.match(*(s[at] for s in state), gain)[0] for at in np.ndindex(SIZE)]
@@ -83,14 +83,14 @@ def test_a_sample_updates_the_noise_and_gives_each_mode_a_step_of_mean_shift(see
     bench, model = trained(pictures, count)
     window, before, picture = model.samples.get()[0].astype(int), fitted(model), next(pictures)
     put(bench.frame, picture)
-    model.learn(bench.frame, bench.scene, 0.04)
+    model.learn(bench.frame, bench.context, 0.04)
 
     seen = window[:, :, count] = reference.features(picture)
     np.testing.assert_array_equal(model.samples.get()[0], window)
     newest_first = window[:, :, (count - np.arange(16)) % 16]
     modes, weights, noise, core = fitted(model)
     assert (weights[..., 1] > 0).any()
-    np.testing.assert_array_equal(model.still.get()[0], modes[:, :, 0, :3])
+    np.testing.assert_array_equal(model.background.get()[0], modes[:, :, 0, :3])
     for at in np.ndindex(SIZE):
         old = [state[at] for state in before[:3]]
         np.testing.assert_allclose(noise[at], reference.next_noise(seen[at], *old, count), 1e-4)
@@ -107,9 +107,9 @@ def test_a_held_pixel_learns_only_the_light():
     bench, model = started(picture)
     noise = model.noise.get()
     put(bench.frame, painted(picture, ...))
-    put(bench.lessons, HOLD)
+    put(bench.update_mask, HOLD)
     bench.gains.set(0.8)
-    model.learn(bench.frame, bench.scene, 0.04)
+    model.learn(bench.frame, bench.context, 0.04)
     np.testing.assert_array_equal(model.samples.get()[0, :, :, 0, :3], lit(picture, 0.8))
     np.testing.assert_array_equal(model.noise.get(), noise)
 
@@ -118,11 +118,11 @@ def test_a_replaced_pixel_takes_the_frame_and_keeps_its_old_background_as_a_mino
     picture, ghost = ground(*SIZE), np.s_[1:4, 20:35]
     bench, model = started(painted(picture, ghost))
     put(bench.frame, picture)
-    put(bench.lessons, painted(np.zeros(SIZE), ghost, REPLACE))
-    model.learn(bench.frame, bench.scene, 0.04)
-    np.testing.assert_array_equal(model.still.get()[0], picture)
+    put(bench.update_mask, painted(np.zeros(SIZE), ghost, REPLACE))
+    model.learn(bench.frame, bench.context, 0.04)
+    np.testing.assert_array_equal(model.background.get()[0], picture)
     put(bench.frame, painted(picture, ghost))
-    model.score(bench.frame, bench.scene, bench.score)
+    model.score(bench.frame, bench.context, bench.score)
     assert plane(bench.score).max() < THRESHOLD
 
 
@@ -132,11 +132,11 @@ def test_once_settled_each_row_is_sampled_once_an_interval_and_no_frame_takes_ma
 ):
     bench, model = started(ground(50, 3), interval=interval)
     while model.schedule.peek()[0, SWEEPS] < 48:
-        model.learn(bench.frame, bench.scene, 0.04)
+        model.learn(bench.frame, bench.context, 0.04)
     due = []
     for _ in range(2 * period):
         due.append(model.schedule.get()[0, FIRST_ROW:])
-        model.learn(bench.frame, bench.scene, 0.04)
+        model.learn(bench.frame, bench.context, 0.04)
     assert (np.sum(due, axis=0) == 2).all()
     assert np.sum(due, axis=1).max() == -(-50 // period)
 
@@ -145,12 +145,12 @@ def test_once_settled_each_row_is_sampled_once_an_interval_and_no_frame_takes_ma
 def test_eager_sampling_waits_for_the_frames_that_a_survey_has_covered(surveyed, samples):
     bench, model = started(ground(50, 3))
     for _ in range(surveyed):
-        model.learn(bench.frame, bench.scene, 0.0)
-    model.end_survey()
+        model.learn(bench.frame, bench.context, 0.0)
+    model.end_priming()
     due = []
     for _ in range(2 * PAUSE):
         due.append(model.schedule.get()[0, FIRST_ROW:])
-        model.learn(bench.frame, bench.scene, 0.04)
+        model.learn(bench.frame, bench.context, 0.04)
     assert np.reshape(due, (2, PAUSE, 50)).sum(axis=1).mean(axis=1) == pytest.approx(
         samples, abs=0.1
     )

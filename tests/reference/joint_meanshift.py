@@ -55,10 +55,10 @@ def core(mode, noise):
     return luma, fitting.COLOUR_CORE + fitting.CORE_NOISES * noise[2]
 
 
-def is_quiet(picture, still, cores):
+def is_quiet(picture, background, cores):
     """Tell which pixels of a picture are in their core, or barely outside it and alone."""
     reach = cores[..., [0, 1, 1]]
-    apart = np.pad(abs(picture - still), [(0, 0), (1, 1), (0, 0)], mode="edge")
+    apart = np.pad(abs(picture - background), [(0, 0), (1, 1), (0, 0)], mode="edge")
     own, beside = apart[:, 1:-1], (apart[:, :-2] + apart[:, 2:]) / 2
     return (own <= reach).all(-1) | ((own // 2 <= reach) & (beside <= reach)).all(-1)
 

@@ -26,12 +26,12 @@ def gain_field(cells, height, width):
     return ndimage.map_coordinates(cells, np.indices((height, width)) / CELL + 0.5, order=1)
 
 
-def candidates(score, lessons, frame, still):
+def candidates(score, update_mask, frame, background):
     mean = np.minimum(score, cleanup.LOUDEST)
     for dy, dx in (0, 1), (1, 0):
         mean = np.ceil((np.ceil((moved(mean, dy, dx) + moved(mean, -dy, -dx)) / 2) + mean) / 2)
-    voted = mean > np.where(lessons == HOLD, cleanup.LOYAL_VOTE, cleanup.VOTE)
-    contrast = np.abs(frame.astype(int) - still).max(axis=2) * (score > 0)
+    voted = mean > np.where(update_mask == HOLD, cleanup.LOYAL_VOTE, cleanup.VOTE)
+    contrast = np.abs(frame.astype(int) - background).max(axis=2) * (score > 0)
     own = np.where(contrast > 0, contrast + 1, np.inf)
     ways = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
     for way, reach in itertools.product(ways, halos.TRAIL_REACHES):
@@ -46,8 +46,8 @@ def candidates(score, lessons, frame, still):
     return chosen
 
 
-def shadow(frame, still, score):
-    new, old = (features(picture) - [0, 128, 128, 128, 128] for picture in (frame, still))
+def shadow(frame, background, score):
+    new, old = (features(picture) - [0, 128, 128, 128, 128] for picture in (frame, background))
     luma, ratio = old[..., 0], new[..., 0] / (old[..., 0] + 1)
     expected = ratio[..., None] * old
     error = abs(new - expected)
@@ -59,21 +59,21 @@ def shadow(frame, still, score):
     return shaded & (around(smooth, shadows.REACH).sum(0) >= shadows.SUPPORT)
 
 
-def outline(frame, still, foreground):
+def outline(frame, background, foreground):
     """Return each pixel's crossings, and those that are sharper in the frame and in the still."""
     totals = np.zeros((3, *foreground.shape), int)
     for way in np.array([(-1, 0), (1, 0), (0, -1), (0, 1)]):
         leaves = foreground & (moved(foreground, *way * evidence.DEPTH) == 0)
         new, old = (
             np.minimum(abs(image - moved(image, *way * evidence.SPAN)).sum(-1), 255)
-            for image in (frame, still)
+            for image in (frame, background)
         )
         floor = evidence.EDGE_FLOOR
         totals += [leaves, leaves & (new > 2 * old + floor), leaves & (old > 2 * new + floor)]
     return totals
 
 
-def novel(frame, still, reach, luma_slack):
-    near = np.concatenate([around(still, reach // 2), around(still, reach)])
+def novel(frame, background, reach, luma_slack):
+    near = np.concatenate([around(background, reach // 2), around(background, reach)])
     slack = np.array([luma_slack, evidence.COLOUR_SLACK, evidence.COLOUR_SLACK])
     return ((frame > near.max(0) + slack) | (frame < near.min(0) - slack)).any(-1)

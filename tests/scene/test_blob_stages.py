@@ -1,4 +1,4 @@
-"""From scores to lessons: shadows, clean-up, evidence, verdicts, ghosts and holding."""
+"""From scores to updates: shadows, clean-up, evidence, verdicts, ghosts and holding."""
 
 import numpy as np
 import pytest
@@ -7,10 +7,10 @@ from reference.blobs import components, random_mask
 from scipy import ndimage
 from stage_bench import Bench, ground, lit, painted, plane, put
 
-from stillscene.imaging.components import ROOT, label
+from stillscene.imaging.components import ROOT
 from stillscene.models._shared.staged import HOLD, LEARN, REPLACE, SETTLE
-from stillscene.scene import evidence, news, shadows, verdicts
-from stillscene.scene.cleanup import clean_up
+from stillscene.scene import evidence, frame_stats, shadows, verdicts
+from stillscene.scene.cleanup import find_candidates
 from stillscene.scene.ghosts import Ghosts
 from stillscene.scene.halos import measure_contrast
 from stillscene.scene.holding import MARGIN, Holding
@@ -26,27 +26,27 @@ def only(where, value=255):
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("seed", range(4))
 def test_cleanup_is_a_vote_a_closing_and_a_majority_less_halos(size, seed):
-    rng, still = np.random.default_rng(seed), ground(*size)
-    frame = np.clip(still + 10 * rng.standard_cauchy(still.shape), 0, 255).astype(np.uint8)
+    rng, background = np.random.default_rng(seed), ground(*size)
+    frame = np.clip(background + 10 * rng.standard_cauchy(background.shape), 0, 255).astype(
+        np.uint8
+    )
     score = np.clip(rng.normal(np.where(random_mask(seed, *size) == 255, 100, 25), 45), 0, 255)
-    score, lessons = score.astype(np.uint8), random_mask(seed + 9, *size) % 3
-    bench = Bench(still, frame)
-    put(bench.lessons, lessons)
-    given, contrast, work = bench.image(score), bench.image(0), (bench.image(0), bench.image(0))
-    bench.grid.run(measure_contrast, bench.frame, bench.still, given, contrast)
-    clean_up(bench.grid, given, contrast, bench.lessons, work, bench.candidates)
-    expected = reference.candidates(score, lessons, frame, still)
+    score, update_mask = score.astype(np.uint8), random_mask(seed + 9, *size) % 3
+    bench = Bench(background, frame)
+    put(bench.update_mask, update_mask)
+    put(bench.score, score)
+    bench.grid.run(measure_contrast, bench.frame, bench.background, bench.score, bench.contrast)
+    find_candidates(bench.grid, bench, bench.score, enabled=True)
+    expected = reference.candidates(score, update_mask, frame, background)
     np.testing.assert_array_equal(plane(bench.candidates), 255 * expected)
 
 
 def find_shadows(frame, score):
     bench = Bench(GROUND, frame)
-    run, seen, shade = bench.grid.run, (bench.frame, bench.still), bench.image(0)
     put(bench.score, score)
-    run(news.count_colour, *seen, bench.news, rows=range(news.SAMPLED_ROWS))
-    run(shadows.find_shade, *seen, bench.scene, bench.news, bench.score, shade)
-    run(shadows.label_shadows, shade, bench.score, bench.out)
-    return plane(bench.out), plane(bench.score)
+    frame_stats.measure_colour(bench.grid, bench.frame, bench.background, bench.frame_stats)
+    remaining = shadows.separate(bench.grid, bench, bench.frame, bench.score, enabled=True)
+    return plane(bench.shadows), plane(remaining)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -65,22 +65,20 @@ def test_a_dark_object_of_another_colour_is_no_shadow():
     assert not find_shadows(painted(GROUND, BOX, (70, 110, 140)), 255)[0].any()
 
 
-def judged(frame, score, candidates, previous=0, still=GROUND, judge=True, min_area=4):
-    bench = Bench(still, frame)
+def judged(frame, score, candidates, previous=0, background=GROUND, judge=True, min_area=4):
+    bench = Bench(background, frame)
     put(bench.candidates, candidates)
-    label(bench.grid, bench.candidates, bench.runs)
-    images = bench.image(score), bench.image(previous)
-    bench.grid.run(verdicts.gather_evidence, bench.evidence, *images, bench.runs, bench.news)
-    bench.grid.run(verdicts.paint_verdicts, bench.runs, judge, min_area, bench.out)
+    put(bench.previous_candidates, previous)
+    verdicts.judge(bench.grid, bench, bench.frame, bench.image(score), min_area, by_evidence=judge)
     return bench
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_each_blobs_evidence_is_the_sum_over_its_pixels(seed):
     mask = np.where(random_mask(seed, 64, 100) == 255, 255, 0)
-    still, frame = ground(seed=seed, blur=1), ground(seed=seed + 1, blur=1, spread=25)
+    background, frame = ground(seed=seed, blur=1), ground(seed=seed + 1, blur=1, spread=25)
     score = np.random.default_rng(seed).integers(0, 256, mask.shape)
-    bench, labels = judged(frame, score, mask, still=still), components(mask)
+    bench, labels = judged(frame, score, mask, background=background), components(mask)
 
     table = bench.runs.table.get()[0]
     roots = [
@@ -91,8 +89,8 @@ def test_each_blobs_evidence_is_the_sum_over_its_pixels(seed):
     ]
     is_small = np.bincount(labels.ravel())[labels] <= verdicts.SPECK_AREA
     looked_at = is_small | (np.arange(64) % verdicts.NOVELTY_ROWS == 0)[:, None]
-    crossings, new_edges, old_edges = reference.outline(frame, still, mask > 0)
-    novel = reference.novel(frame, still, verdicts.STIR, verdicts.NOVEL_LUMA)
+    crossings, new_edges, old_edges = reference.outline(frame, background, mask > 0)
+    novel = reference.novel(frame, background, verdicts.STIR, verdicts.NOVEL_LUMA)
     for column, counted in {
         evidence.OUTLINE: crossings,
         evidence.NEW_EDGE: new_edges,
@@ -103,7 +101,7 @@ def test_each_blobs_evidence_is_the_sum_over_its_pixels(seed):
     }.items():
         expected = np.bincount(labels.ravel(), counted.ravel())[1:]
         np.testing.assert_array_equal(table[roots, column], expected)
-    assert bench.news.get()[0, news.COVERED] == np.count_nonzero(mask)
+    assert bench.frame_stats.get()[0, frame_stats.COVERED] == np.count_nonzero(mask)
 
 
 SPOT = np.s_[30:33, 30:34]
@@ -122,7 +120,7 @@ SPOT = np.s_[30:33, 30:34]
 )
 def test_verdicts(where, is_painted, score, previous, expected):
     bench = judged(painted(GROUND, where) if is_painted else GROUND, score, only(where), previous)
-    np.testing.assert_array_equal(plane(bench.out), only(where, expected))
+    np.testing.assert_array_equal(plane(bench.verdicts), only(where, expected))
 
 
 @pytest.mark.parametrize(
@@ -133,35 +131,35 @@ def test_only_small_holes_are_filled(hole, judge, filled):
     ring = painted(only(BOX), hole, 0)
     bench = judged(painted(GROUND, ring > 0), 255, ring, judge=judge)
     expected = only(BOX) if filled else ring
-    np.testing.assert_array_equal(plane(bench.out) == verdicts.OBJECT, expected > 0)
+    np.testing.assert_array_equal(plane(bench.verdicts) == verdicts.OBJECT, expected > 0)
 
 
 @pytest.mark.parametrize(
-    ("has_left", "orders", "is_ghost"),
+    ("has_left", "flags", "is_ghost"),
     [(True, [], True), (False, [], False), (False, [SETTLE], True)],
 )
-def test_a_ghost_is_at_rest_and_has_its_outline_in_the_background(has_left, orders, is_ghost):
+def test_a_ghost_is_at_rest_and_has_its_outline_in_the_background(has_left, flags, is_ghost):
     pictures = GROUND, painted(GROUND, BOX)
     bench = Bench(*pictures[:: -1 if has_left else 1])
-    bench.order(*orders)
+    bench.flag(*flags)
     put(bench.candidates, only(BOX))
-    ghosts = Ghosts(bench.grid, np.dtype(np.uint8))
+    ghosts = Ghosts(bench.grid, bench)
     for has_rested in False, True:
-        ghosts.claim(bench.evidence, bench.runs, bench.image(0), bench.out)
+        ghosts.mark(bench.frame)
         expected = only(BOX, REPLACE * (is_ghost and has_rested))
-        np.testing.assert_array_equal(plane(bench.out), expected)
+        np.testing.assert_array_equal(plane(bench.verdicts), expected)
 
 
 def test_objects_and_shadows_are_held_for_the_time_given_and_ghosts_are_replaced():
     bench, ghost, shadow = Bench(GROUND), np.s_[5:12, 70:80], np.s_[50:60, 60:90]
-    claims = painted(only(BOX, verdicts.OBJECT), ghost, REPLACE)
-    claims = painted(claims, np.s_[:8, :8], verdicts.DOUBTFUL)
-    images = bench.image(claims), bench.image(only(shadow, 127))
-    holding = Holding(bench.grid, hold=4.0)
+    found = painted(only(BOX, verdicts.OBJECT), ghost, REPLACE)
+    put(bench.verdicts, painted(found, np.s_[:8, :8], verdicts.DOUBTFUL))
+    put(bench.shadows, only(shadow, 127))
+    holding = Holding(bench.grid, bench, hold=4.0)
     held, replaced = (ndimage.maximum_filter(only(at), 2 * MARGIN + 1) > 0 for at in (BOX, ghost))
     for frame in range(120):
-        holding.teach(frame, 0.04, *images, bench.lessons)
+        holding.write_update_mask(bench.frame, frame, 0.04)
         if frame in (0, 80, 119):
-            lesson = HOLD if frame < 100 else LEARN
-            expected = np.where(held | (only(shadow) > 0), lesson, REPLACE * replaced)
-            np.testing.assert_array_equal(plane(bench.lessons), expected)
+            update = HOLD if frame < 100 else LEARN
+            expected = np.where(held | (only(shadow) > 0), update, REPLACE * replaced)
+            np.testing.assert_array_equal(plane(bench.update_mask), expected)

@@ -1,4 +1,4 @@
-"""The stages that look at whole frames: light, shake, unrest, the median and relearning."""
+"""The stages that look at whole frames: light, shake, unrest and relearning."""
 
 import numpy as np
 import pytest
@@ -6,12 +6,10 @@ from reference import scene as reference
 from stage_bench import Bench, ground, lit, painted, plane, put
 
 from stillscene.imaging.cells import CELL
-from stillscene.models._shared.staged import HOLD, RESTART, SHAKING, STEADY
-from stillscene.scene import news, shake, unrest
-from stillscene.scene.light import DEAD_ZONE, Light
-from stillscene.scene.median import Median
+from stillscene.models._shared.staged import ALIGN, HOLD, RESTART, SHAKING
+from stillscene.scene import frame_stats, shake, unrest
+from stillscene.scene.light import DEAD_ZONE, LightCompensation, relight
 from stillscene.scene.relearning import guess_background
-from stillscene.scene.stages import relight
 
 GROUND, BOX = ground(), np.s_[16:40, 30:66]
 
@@ -21,23 +19,23 @@ def test_gains_are_interpolated_between_the_centres_of_cells(size):
     bench = Bench(ground(*size))
     cells = np.random.default_rng(0).uniform(0.3, 2.5, bench.gains.shape[1:])
     bench.gains.set(cells)
-    bench.grid.run(relight, bench.still, bench.gains, bench.frame)
+    bench.grid.run(relight, bench.background, bench.gains, bench.frame)
     expected = lit(ground(*size), reference.gain_field(cells, *size))
     np.testing.assert_allclose(bench.frame.get()[0], expected.astype(int), atol=1)
 
 
 def measured_light(frames, held=np.s_[:0]):
     bench = Bench(GROUND)
-    light = Light(bench.grid, bench.news)
-    bench.order(RESTART)
-    light.restart(bench.orders)
-    put(bench.lessons, painted(plane(bench.lessons), held, HOLD))
+    light = LightCompensation(bench.grid, bench, watched_share=1.0)
+    bench.flag(RESTART)
+    light.restart()
+    put(bench.update_mask, painted(plane(bench.update_mask), held, HOLD))
     for frame in frames:
         put(bench.frame, frame)
-        light.measure(bench.frame, bench.still, bench.lessons, bench.scene.units)
+        light.measure(bench.frame)
         light.learn()
-    field = reference.gain_field(light.gains.get()[0], *GROUND.shape[:2])
-    return field, bench.news.get()[0, news.STEP] / news.STEP_UNIT
+    field = reference.gain_field(bench.gains.get()[0], *GROUND.shape[:2])
+    return field, bench.frame_stats.get()[0, frame_stats.STEP] / frame_stats.STEP_UNIT
 
 
 @pytest.mark.parametrize("gain", [0.5, 0.8, 1, 1.5])
@@ -56,90 +54,78 @@ def test_light_that_changes_slowly_is_followed_from_place_to_place():
 
 def test_colour_is_counted_in_the_frame_and_in_the_background():
     bench = Bench(GROUND, painted(GROUND, np.s_[:, 37:, 1:], 128))
-    rows = range(news.SAMPLED_ROWS)
-    bench.grid.run(news.count_colour, bench.frame, bench.still, bench.news, rows=rows)
-    counts = bench.news.get()[0, [news.COLOUR_SEEN, news.COLOUR_KNOWN]]
+    rows = range(frame_stats.SAMPLED_ROWS)
+    bench.grid.run(
+        frame_stats.count_colour, bench.frame, bench.background, bench.frame_stats, rows=rows
+    )
+    counts = bench.frame_stats.get()[0, [frame_stats.COLOUR_SEEN, frame_stats.COLOUR_KNOWN]]
     assert counts.tolist() == [37 * len(rows), 100 * len(rows)]
 
 
 @pytest.mark.parametrize(("down", "across"), [(0, 0), (0, 1), (-2, 2), (5, -9), (-13, 16)])
 def test_a_shift_of_the_camera_is_found_and_undone(down, across):
     wide = ground(160, 200, blur=3, spread=30)
-    still, frame = wide[20:-20, 20:-20], np.roll(wide, (down, across), (0, 1))[20:-20, 20:-20]
-    bench = Bench(still, frame)
-    stage, steadied = shake.Shake(bench.grid, bench.news), bench.image(0 * still)
+    background, frame = wide[20:-20, 20:-20], np.roll(wide, (down, across), (0, 1))[20:-20, 20:-20]
+    bench = Bench(background, frame)
+    stage = shake.Stabiliser(bench.grid, bench)
     if max(abs(down), abs(across)) <= 2:
-        stage.measure(bench.frame, bench.still, bench.scene, searching=False)
-        assert bool(bench.news.get()[0, news.HINTED]) == bool(down or across)
+        stage.measure(bench.frame, searching=False)
+        assert bool(bench.frame_stats.get()[0, frame_stats.HINTED]) == bool(down or across)
         assert not stage.shift.get()[0, :2].any()
 
-    bench.order(STEADY)
-    stage.measure(bench.frame, bench.still, bench.scene, searching=True)
+    bench.flag(ALIGN)
+    stage.measure(bench.frame, searching=True)
     assert stage.shift.get()[0, :2].tolist() == [down, across]
-    assert bench.news.get()[0, news.SHAKEN] == bool(down or across)
-    bench.grid.run(shake.steady_frame, bench.frame, bench.still, stage.shift, steadied)
-    np.testing.assert_array_equal(steadied.get()[0], still)
+    assert bench.frame_stats.get()[0, frame_stats.SHAKEN] == bool(down or across)
+    np.testing.assert_array_equal(stage.align(bench.frame).get()[0], background)
 
-    bench.grid.run(shake.shift_back, bench.image(still[..., 0]), stage.shift, bench.out)
-    expected = np.roll(np.pad(still[..., 0], 20), (down, across), (0, 1))[20:-20, 20:-20]
+    bench.grid.run(shake.shift_back, bench.image(background[..., 0]), stage.shift, bench.out)
+    expected = np.roll(np.pad(background[..., 0], 20), (down, across), (0, 1))[20:-20, 20:-20]
     np.testing.assert_array_equal(plane(bench.out), expected)
 
 
 @pytest.mark.parametrize("noise", [0, 1.5])
-@pytest.mark.parametrize("orders", [[], [STEADY]])
-def test_an_object_on_plain_ground_is_not_taken_for_a_shift(noise, orders):
-    still = ground(120, 160, spread=0)
-    frame = np.random.default_rng(0).normal(still, noise).round().astype(np.uint8)
-    bench = Bench(still, painted(frame, np.s_[20:36, :12]))
-    bench.order(*orders)
-    shake.Shake(bench.grid, bench.news).measure(bench.frame, bench.still, bench.scene, True)
-    assert not bench.news.get()[0, [news.HINTED, news.SHAKEN]].any()
+@pytest.mark.parametrize("flags", [[], [ALIGN]])
+def test_an_object_on_plain_ground_is_not_taken_for_a_shift(noise, flags):
+    background = ground(120, 160, spread=0)
+    frame = np.random.default_rng(0).normal(background, noise).round().astype(np.uint8)
+    bench = Bench(background, painted(frame, np.s_[20:36, :12]))
+    bench.flag(*flags)
+    shake.Stabiliser(bench.grid, bench).measure(bench.frame, searching=True)
+    assert not bench.frame_stats.get()[0, [frame_stats.HINTED, frame_stats.SHAKEN]].any()
 
 
 @pytest.mark.parametrize("shaking", [False, True])
 def test_while_the_camera_shakes_any_blend_of_the_nearest_background_is_excused(shaking):
     frame = np.random.default_rng(0).normal(GROUND, 5).astype(np.uint8)
     bench, near, slack = Bench(GROUND, frame), reference.around(GROUND, 1), shake.JITTER_SLACK
-    bench.order(*[SHAKING] * shaking)
+    bench.flag(*[SHAKING] * shaking)
     put(bench.score, 200)
-    seen = bench.frame, bench.still, bench.scene, bench.news
-    bench.grid.run(shake.excuse_jitter, *seen, bench.score)
+    score = shake.Stabiliser(bench.grid, bench).excuse_jitter(bench.frame, bench.score)
     is_blend = ((near.min(0) - slack <= frame) & (frame <= near.max(0) + slack)).all(-1)
-    np.testing.assert_array_equal(plane(bench.score), np.where(is_blend & shaking, 0, 200))
+    np.testing.assert_array_equal(plane(score), np.where(is_blend & shaking, 0, 200))
 
 
 @pytest.mark.parametrize("alarms", ["swaying", "held", "novel"])
 def test_only_alarms_that_sway_could_explain_make_a_cell_restless_and_it_recovers(alarms):
     left = np.s_[:, : 2 * CELL]
     bench = Bench(GROUND, painted(GROUND, left) if alarms == "novel" else GROUND)
-    stage = unrest.Unrest(bench.grid)
-    bench.order(RESTART)
-    stage.restart(bench.orders)
+    stage = unrest.Unrest(bench.grid, bench)
+    bench.flag(RESTART)
+    stage.restart()
     put(bench.score, painted(plane(bench.score), left, 255))
-    put(bench.lessons, HOLD * (alarms == "held"))
+    put(bench.update_mask, HOLD * (alarms == "held"))
     for _ in range(3):
-        stage.learn(bench.evidence, bench.score)
-    calm = stage.calm.get()[0]
+        stage.learn(bench.frame, bench.score)
+    calm = bench.calm.get()[0]
     np.testing.assert_allclose(calm[:, :3], unrest.LEAST_CALM if alarms == "swaying" else 1)
     assert (calm[:, 4:] == 1).all()
 
     put(bench.score, 0)
     for _ in range(10):
-        stage.learn(bench.evidence, bench.score)
+        stage.learn(bench.frame, bench.score)
     expected = np.minimum(calm * unrest.RECOVERY**10, 1)
-    np.testing.assert_allclose(stage.calm.get()[0], expected, rtol=1e-5)
-
-
-@pytest.mark.parametrize("count", [1, 5, Median.MOST_FRAMES])
-def test_the_median_equals_numpys(count):
-    frames = np.random.default_rng(0).integers(0, 256, (count, 3, 35, 3), np.uint8)
-    bench = Bench(frames[0])
-    median = Median(bench.grid, bench.frame, count)
-    for frame in frames:
-        put(bench.frame, frame)
-        median.add(bench.frame)
-    median.draw(bench.still)
-    np.testing.assert_array_equal(bench.still.get()[0], np.median(frames, axis=0))
+    np.testing.assert_allclose(bench.calm.get()[0], expected, rtol=1e-5)
 
 
 def test_the_background_is_guessed_in_infrared_but_not_for_another_scene_or_the_same():

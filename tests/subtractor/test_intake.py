@@ -5,7 +5,9 @@ import pytest
 from small_scene import BOX, frames, masks_of, with_object
 
 from stillscene import Subtractor
-from stillscene.subtractor.formats import natural_range
+from stillscene.subtractor.formats import FrameFormat
+from stillscene.subtractor.priming import MOST_FOR_MEDIAN, take_median
+from stillscene.subtractor.value_range import choose_range
 
 CLIP = np.concatenate([frames(4), with_object(frames(3, 1), speed=5)])
 
@@ -53,8 +55,9 @@ def test_with_its_range_any_type_gives_the_masks_and_the_background_of_bytes(dty
     ],
 )
 def test_the_range_comes_from_the_first_frame_without_its_stray_pixels(dtype, seen, expected):
-    values = np.array([*np.repeat(seen, 2000), 1e9, np.nan, np.inf], np.float32)
-    assert natural_range(values, dtype) == pytest.approx(expected)
+    strays = [1e9, np.nan, np.inf] if dtype == "float32" else [np.iinfo(dtype).max]
+    frame = np.array([*np.repeat(seen, 2000), *strays], dtype).reshape(1, -1, 1)
+    assert choose_range(frame)[:2] == pytest.approx(expected)
 
 
 def test_values_beyond_the_range_are_clipped_and_do_not_wrap():
@@ -105,3 +108,11 @@ def test_the_caller_may_reuse_its_frame_and_keep_its_masks():
         masks.append(subtractor.apply(buffer))
         buffer[...] = 0
     np.testing.assert_array_equal(masks, masks_of(Subtractor(), CLIP))
+
+
+@pytest.mark.parametrize("count", [1, 5, MOST_FOR_MEDIAN])
+def test_the_median_that_priming_starts_from_equals_numpys(count):
+    clip = np.random.default_rng(0).integers(0, 256, (count, 1, 3, 35, 1), np.uint8)
+    pipeline = Subtractor()._build(FrameFormat((3, 35), "uint8"))
+    take_median(pipeline, clip)
+    np.testing.assert_array_equal(pipeline.intake.planes.get(), np.median(clip, axis=0))

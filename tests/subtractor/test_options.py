@@ -146,7 +146,7 @@ def test_the_unrest_switch(unrest, tmp_path):
         )
     subtractor.save(tmp_path / "model.npz")
     with np.load(tmp_path / "model.npz") as saved:
-        assert (saved["stages.unrest.calm"].min() < 1) == unrest
+        assert (saved["buffers.calm"].min() < 1) == unrest
 
 
 def test_without_refinement_the_default_model_thresholds_its_score():

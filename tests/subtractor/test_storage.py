@@ -2,17 +2,23 @@
 
 import errno
 import json
+import pickle
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+import saved_models
 from small_scene import frames, masks_of, with_object
 
 import stillscene
 from stillscene import Subtractor
+from stillscene.compute import Buffer
+from stillscene.models.base import Stateful
 from stillscene.models.frame_difference import FrameDifference
-from stillscene.subtractor.storage import FORMAT_VERSION
+from stillscene.subtractor import state, storage
+from stillscene.subtractor.state import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -50,13 +56,95 @@ def test_masks_identities_times_and_settings_carry_on(tmp_path):
         assert [each.id for each in found.objects] == [2]
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_file_of_each_format_still_loads_and_gives_its_masks(version):
-    """See tools/write_model_fixture.py."""
-    subtractor = stillscene.load(SAVED / f"format-{version}.npz")
-    with np.load(SAVED / f"format-{version}.sequel.npz") as sequel:
-        assert sequel["masks"].any(axis=(1, 2)).all()
-        np.testing.assert_array_equal(masks_of(subtractor, sequel["frames"]), sequel["masks"])
+VERSIONS = range(1, FORMAT_VERSION + 1)
+
+
+def stored(version, name, folder):
+    """Return a file that tools/write_model_fixture.py wrote, for a release with that format."""
+    with zipfile.ZipFile(SAVED / f"format-{version}.zip") as files:
+        return Path(files.extract(name, folder))
+
+
+def assert_continues(version, case, subtractor):
+    with np.load(SAVED / f"format-{version}.sequels.npz") as expected:
+        assert (expected[f"{case}: masks"] == 255).any()
+        for name, found in saved_models.sequel(case, subtractor).items():
+            np.testing.assert_array_equal(found, expected[name], err_msg=name)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("case", saved_models.CASES)
+def test_a_file_of_each_format_loads_whole_and_continues(version, case, tmp_path):
+    path = stored(version, f"{case}.npz", tmp_path)
+    subtractor = saved_models.load(case, path)
+    subtractor.save(tmp_path / "again.npz")
+    expected = state.migrate(storage.read(path)[1], version)
+    np.testing.assert_equal(storage.read(tmp_path / "again.npz")[1], expected)
+    assert_continues(version, case, subtractor)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("case", saved_models.PICKLED)
+def test_a_pickle_of_each_format_continues(version, case, tmp_path):
+    subtractor = pickle.loads(stored(version, f"{case}.pickle", tmp_path).read_bytes())
+    assert_continues(version, case, subtractor)
+
+
+@pytest.mark.parametrize("case", saved_models.CASES)
+def test_any_array_of_the_wrong_shape_is_refused(case, tmp_path):
+    path = stored(FORMAT_VERSION, f"{case}.npz", tmp_path)
+    header, arrays = storage.read(path)
+    for key, array in arrays.items():
+        if case.startswith("own") and key.endswith(("brightness", "threshold", "turn")):
+            continue  # These start as placeholders, which a user's model may replace by anything.
+        wrong = array[None] if array.size < 3 else np.delete(array, 0, np.argmax(array.shape))
+        storage.write(path, header, arrays | {key: wrong})
+        with pytest.raises(ValueError, match="cannot be loaded"):
+            saved_models.load(case, path)
+
+
+def components(owner):
+    yield owner
+    for value in vars(owner).values():
+        yield from components(value) if isinstance(value, Stateful) else ()
+
+
+@pytest.mark.parametrize("case", [case for case in saved_models.CASES if "own" not in case])
+def test_every_built_in_component_names_its_state_and_forgets_no_buffer(case, tmp_path):
+    pipeline = saved_models.load(case, stored(FORMAT_VERSION, f"{case}.npz", tmp_path))._pipeline
+    saved = {id(slot.value) for slot in state._slots(pipeline)}
+    for each in components(pipeline):
+        assert "saved_state" in vars(type(each))
+        for name, value in vars(each).items():
+            is_kept = isinstance(value, Buffer) and value.keep and name != "candidates"
+            assert id(value) in saved or not is_kept, name
+
+
+def test_a_new_attribute_or_option_does_not_change_the_format(tmp_path, monkeypatch):
+    path, build = stored(1, "frame-difference.npz", tmp_path), FrameDifference.__init__
+
+    def build_more(self, *arguments):
+        build(self, *arguments)
+        self.newcomer = np.zeros(3)
+
+    monkeypatch.setattr(FrameDifference, "__init__", build_more)
+    rewrite(path, lambda header, _: header["settings"].pop("sensitivity"))
+    assert_continues(1, "frame-difference", stillscene.load(path))
+
+
+def test_state_that_a_users_model_creates_after_init_is_restored(tmp_path):
+    class Late(FrameDifference):
+        def start(self, frame):
+            self.first = frame.get()
+
+        def background(self, out):
+            out.set(self.first)
+
+    subtractor = Subtractor(Late)
+    masks_of(subtractor, frames(2))
+    subtractor.save(tmp_path / "model.npz")
+    loaded = stillscene.load(tmp_path / "model.npz", method=Late)
+    np.testing.assert_array_equal(loaded.background(), frames(2)[0])
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "Disk full"), KeyboardInterrupt()])
@@ -118,6 +206,9 @@ def test_another_programs_archive_is_refused(path):
         (lambda header, _: header["settings"].update(threshold=-1), "threshold must be"),
         (lambda header, _: header["frames"].update(shape=[9, 5, 3]), "wrong shape"),
         (lambda _, arrays: arrays.pop("model.previous"), r"model\.previous is missing"),
+        (lambda _, arrays: arrays.update({"model.frames": 1.5}), "wrong shape or type"),
+        (lambda _, arrays: arrays["intake.ranges"].fill(0), "range of values is empty"),
+        (lambda header, _: header.update(time="noon"), "cannot be loaded"),
         (lambda _, arrays: arrays.update(extra=np.array([{}])), "damaged"),
     ],
 )

@@ -72,5 +72,5 @@ def brightest(example: Lanes) -> Lanes:
 @helper
 def relit(value: Lanes, channel: int, gain: Lanes) -> Lanes:
     """Return luma (channel 0), or a value stored about `neutral`, under `gain` times the light."""
-    middle = f32(neutral(value)) * (channel > 0)
+    middle = f32(neutral(value)) if channel else f32(0)
     return like(clip((f32(value) - middle) * gain + middle + 0.5, 0, brightest(value)), value)

@@ -42,7 +42,7 @@ class Morphology:
         self._steps = [
             (side, grow) for side, grow in ((opening, False), (closing, True)) if side > 1
         ]
-        self._work = [grid.image(np.uint8, keep=False) for _ in range(2 * bool(self._steps))]
+        self._work = [grid.image(np.uint8, keep=False) for _ in range(2)] if self._steps else []
         self._runs = new_runs(grid) if min_area > 1 else None
 
     def apply(self, mask: Buffer) -> None:

@@ -10,12 +10,25 @@ from stillscene.parameters import Parameters
 
 
 class Stateful:
-    """An object whose attributes are saved with the model.
+    """An object that is saved with the model.
 
-    Saved are buffers with `keep`, NumPy arrays, numbers and other `Stateful` objects. Their
-    names are part of the file format, and all of them must exist once `__init__` returns. Names
-    that start with an underscore are left out.
+    Attributes
+    ----------
+    saved_state
+        What this class adds to the saved state, from `saves`. A class without it, as a user's model
+        may be, saves all its buffers, arrays, numbers and `Stateful` objects, unless their names
+        start with an underscore.
     """
+
+    saved_state: ClassVar[dict[str, str]] = {}
+
+
+def saves(*names: str, **renamed: str) -> dict[str, str]:
+    """Return the attributes to save, by their keys in the file: names, or ``key="name"``.
+
+    Each holds a buffer with `keep`, a NumPy array, a number, a `Stateful` object, or None.
+    """
+    return {name: name for name in names} | renamed
 
 
 class Method(Stateful, ABC):
@@ -50,6 +63,8 @@ class Model(Method):
     frames
         How many frames have been learnt. It is 0 in `start` and in the first `learn`.
     """
+
+    saved_state = saves("channels", "frames")
 
     def __init__(self, grid: Grid, channels: int, settings: Any) -> None:
         """Declare buffers. Fill them in `start`, so that a model too large is refused in time."""

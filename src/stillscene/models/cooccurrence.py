@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from stillscene.compute import Buffer, Grid
 from stillscene.imaging.labels import THRESHOLD
 from stillscene.models._shared.training import TrainedModel, one_blas_thread, principal_directions
+from stillscene.models.base import saves
 from stillscene.parameters import Parameters, parameter
 
 Array = NDArray[Any]
@@ -72,6 +73,7 @@ class Cooccurrence(TrainedModel):
         "variations, CVPR 2003"
     )
     devices = ("cpu",)
+    saved_state = saves("mean", "directions", "states", "half_squares", "scales")
 
     def __init__(self, grid: Grid, channels: int, settings: CooccurrenceSettings) -> None:
         super().__init__(grid, channels, settings)

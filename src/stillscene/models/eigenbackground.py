@@ -11,6 +11,7 @@ from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import f32, i32, lane_sum, where
 from stillscene.models._shared.pictures import round_picture, score_difference
 from stillscene.models._shared.training import TrainedModel, one_blas_thread, principal_directions
+from stillscene.models.base import saves
 from stillscene.models.selectivity import Selectivity, SelectivitySettings
 from stillscene.parameters import parameter
 
@@ -70,6 +71,7 @@ class Eigenbackground(TrainedModel):
         "Oliver, Rosario and Pentland, A Bayesian computer vision system for modeling human "
         "interactions, IEEE TPAMI 22(8), 2000"
     )
+    saved_state = saves("mean", "directions", "units", "origin", "eigenvalues", "selectivity")
 
     def __init__(self, grid: Grid, channels: int, settings: EigenbackgroundSettings) -> None:
         super().__init__(grid, channels, settings)

@@ -6,7 +6,7 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid
 from stillscene.models._shared.pictures import score_difference
-from stillscene.models.base import Model, copy_fields
+from stillscene.models.base import Model, copy_fields, saves
 from stillscene.parameters import Parameters, parameter
 
 
@@ -26,6 +26,7 @@ class FrameDifference(Model):
 
     Settings = FrameDifferenceSettings
     source = "Piccardi, Background subtraction techniques: a review, 2004"
+    saved_state = saves("previous")
 
     def __init__(self, grid: Grid, channels: int, settings: FrameDifferenceSettings) -> None:
         super().__init__(grid, channels, settings)

@@ -7,7 +7,7 @@ import numpy as np
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, f32, maximum, sqrt, where
 from stillscene.models._shared.pictures import NEGLIGIBLE, blend, flushed, round_picture
-from stillscene.models.base import Model, to_score
+from stillscene.models.base import Model, saves, to_score
 from stillscene.models.selectivity import Selectivity, SelectivitySettings
 from stillscene.parameters import parameter
 
@@ -49,6 +49,7 @@ class Gaussian(Model):
 
     Settings = GaussianSettings
     source = "Wren et al., Pfinder: real-time tracking of the human body, 1997"
+    saved_state = saves("mean", "variance", "covariance", "selectivity")
 
     def __init__(self, grid: Grid, channels: int, settings: GaussianSettings) -> None:
         super().__init__(grid, channels, settings)
@@ -72,12 +73,12 @@ class Gaussian(Model):
             self.grid.run(score_full_gaussian, frame, *moments, floor, threshold, score)
 
     def learn(self, frame: Buffer, mask: Buffer, seconds: float) -> None:
-        lesson = frame, self.selectivity.withhold(mask), self.settings.learning_rate
+        sample = frame, self.selectivity.withhold(mask), self.settings.learning_rate
         floor = self.settings.min_variance
         if self.covariance is not None:
-            self.grid.run(learn_covariance, *lesson, self.mean, self.covariance)
+            self.grid.run(learn_covariance, *sample, self.mean, self.covariance)
             floor = NEGLIGIBLE  # it applies to the eigenvalues, in scoring
-        self.grid.run(learn_gaussian, *lesson, floor, self.mean, self.variance)
+        self.grid.run(learn_gaussian, *sample, floor, self.mean, self.variance)
 
     def background(self, out: Buffer) -> None:
         self.grid.run(round_picture, self.mean, out)

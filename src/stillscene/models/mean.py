@@ -3,6 +3,7 @@
 from stillscene.compute import Buffer, View, kernel
 from stillscene.compute.lanes import u16, where
 from stillscene.models._shared.window import Fraction, WindowModel, admitted
+from stillscene.models.base import saves
 from stillscene.models.sample_ring import Samples, sample, store
 
 
@@ -16,6 +17,8 @@ class Mean(WindowModel):
     using the frames present until the window is full, and storing the rounded background in
     place of a foreground pixel.
     """
+
+    saved_state = saves()
 
     @property
     def fraction(self) -> Fraction:

@@ -14,6 +14,7 @@ import numpy as np
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import clip, maximum, minimum, u16
 from stillscene.models._shared.window import Fraction, WindowModel, WindowSettings, admitted
+from stillscene.models.base import saves
 from stillscene.models.sample_ring import Samples, middle_pair, replace, sample, store
 
 
@@ -38,6 +39,8 @@ class Median(WindowModel):
     number, and storing the rounded background in place of a foreground pixel.
     """
 
+    saved_state = saves("middle", "changing")
+
     def __init__(self, grid: Grid, channels: int, settings: WindowSettings) -> None:
         super().__init__(grid, channels, settings)
         window = settings.window
@@ -59,12 +62,12 @@ class Median(WindowModel):
 
     def learn(self, frame: Buffer, mask: Buffer, seconds: float) -> None:
         run, samples = self.grid.run, self.ring.advance()
-        lesson = frame, self.selectivity.withhold(mask), self.fraction
+        update = frame, self.selectivity.withhold(mask), self.fraction
         turn = self.ring.added % max(self._turns, 1)
         if samples.overwrites and self._turns:
-            run(merge_changing, *lesson, turn, self._parts, self._merged)
+            run(merge_changing, *update, turn, self._parts, self._merged)
         else:
-            run(search_median, *lesson, samples)
+            run(search_median, *update, samples)
         if samples.count == self.settings.window and self._turns:
             rows = range(turn, self.grid.height, self._turns) if samples.overwrites else None
             run(sort_core, samples, turn, self._network, self._core, self._parts, rows=rows)

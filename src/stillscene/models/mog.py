@@ -23,7 +23,7 @@ from stillscene.compute.lanes import (
     where,
 )
 from stillscene.models._shared.pictures import blend
-from stillscene.models.base import Model, to_score
+from stillscene.models.base import Model, saves, to_score
 from stillscene.parameters import Parameters, parameter
 
 _MATCH_RATES = ("weight", "density", "constant")
@@ -96,6 +96,7 @@ class MixtureOfGaussians(Model):
 
     Settings = MixtureSettings
     source = "Stauffer and Grimson, Adaptive background mixture models for real-time tracking, 1999"
+    saved_state = saves("weights", "gaussians")
 
     def __init__(self, grid: Grid, channels: int, settings: MixtureSettings) -> None:
         super().__init__(grid, channels, settings)

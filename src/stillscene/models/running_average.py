@@ -7,7 +7,7 @@ import numpy as np
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import f32, where
 from stillscene.models._shared.pictures import blend, round_picture, score_difference
-from stillscene.models.base import Model
+from stillscene.models.base import Model, saves
 from stillscene.models.selectivity import Selectivity, SelectivitySettings
 from stillscene.parameters import parameter
 
@@ -42,6 +42,7 @@ class RunningAverage(Model):
 
     Settings = RunningAverageSettings
     source = "Koller et al., Towards robust automatic traffic scene analysis in real-time, 1994"
+    saved_state = saves("average", "selectivity")
 
     def __init__(self, grid: Grid, channels: int, settings: RunningAverageSettings) -> None:
         super().__init__(grid, channels, settings)

@@ -6,7 +6,7 @@ import numpy as np
 
 from stillscene.compute import Grid, helper
 from stillscene.compute.lanes import Lanes, u8, where
-from stillscene.models.base import Stateful
+from stillscene.models.base import Stateful, saves
 
 MOST_SAMPLES = 255
 """Counts of samples fit in 8 bits, and their sums in 16."""
@@ -30,6 +30,8 @@ class SampleRing(Stateful):
     They are the channels of one image, which neighbours can read. In a `private` ring they
     cannot, but a pixel's samples lie together in memory, and reading several is faster.
     """
+
+    saved_state = saves("values", "added")
 
     def __init__(self, grid: Grid, length: int, channels: int, *, private: bool = False) -> None:
         self._length, self._channels = length, channels

@@ -7,7 +7,7 @@ import numpy as np
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import add_saturated, u8, where
 from stillscene.imaging.labels import BACKGROUND
-from stillscene.models.base import Stateful
+from stillscene.models.base import Stateful, saves
 from stillscene.parameters import Parameters, parameter
 
 
@@ -25,6 +25,8 @@ class SelectivitySettings(Parameters):
 
 class Selectivity(Stateful):
     """Tells which pixels a model must not learn: foreground and shadow, up to `max_fg_age`."""
+
+    saved_state = saves("age")
 
     def __init__(self, grid: Grid, max_fg_age: int | None, enabled: bool = True) -> None:
         self._grid, self._max_age, self._enabled = grid, max_fg_age, enabled

@@ -20,7 +20,7 @@ from stillscene.compute.lanes import (
     where,
 )
 from stillscene.imaging.labels import BACKGROUND
-from stillscene.models.base import Model, to_score
+from stillscene.models.base import Model, saves, to_score
 from stillscene.models.sample_ring import (
     MOST_SAMPLES,
     SampleRing,
@@ -84,6 +84,16 @@ class W4(Model):
 
     Settings = W4Settings
     source = "Haritaoglu, Harwood and Davis, W4: real-time surveillance of people, 2000"
+    saved_state = saves(
+        "ring",
+        "ranges",
+        "clear",
+        "covered",
+        "counts",
+        "previous",
+        "previous_flags",
+        "tolerance",
+    )
 
     def __init__(self, grid: Grid, channels: int, settings: W4Settings) -> None:
         super().__init__(grid, channels, settings)

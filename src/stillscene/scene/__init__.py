@@ -1,1 +1,4 @@
-"""Stages around a model: light, shake, shadows, ghosts, holding and clean-up."""
+"""The stages around a model: shake, light, shadows, clean-up, ghosts and holding.
+
+`detector` shows their order, and `buffers` what passes between them.
+"""

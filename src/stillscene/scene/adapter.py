@@ -6,8 +6,8 @@ from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, absdiff, clip, i16, maximum, minimum, u8, where
 from stillscene.imaging.cells import interpolate
 from stillscene.imaging.colour import from_opponent, relit, to_opponent
-from stillscene.models._shared.staged import HOLD, Scene, StagedModel, is_replaced
-from stillscene.models.base import Model
+from stillscene.models._shared.staged import HOLD, Context, StagedModel, is_replaced
+from stillscene.models.base import Model, saves
 
 _REFRESH_PERIOD = 4  # frames between requests for the model's background
 _SAME = 12  # levels
@@ -19,39 +19,43 @@ class Adapter(StagedModel):
     A `Model` cannot be told to forget a ghost, so the place is excused until it has learnt it.
     """
 
+    saved_state = saves("wrapped", "excused")
+
     def __init__(self, grid: Grid, channels: int, model: Model) -> None:
         self._grid = grid
-        self.model = model
-        self.still = grid.image(np.uint8, channels)
+        self.wrapped = model
+        self.background = grid.image(np.uint8, channels)
         self.excused = grid.state(np.uint8)
         self._colours = grid.image(np.uint8, channels, keep=False)
         self._other_score, self._no_mask = (grid.image(np.uint8, keep=False) for _ in range(2))
 
     @property
-    def ready(self) -> bool:  # type: ignore[override]
-        return self.model.ready
+    def ready(self) -> bool:
+        return self.wrapped.ready
 
-    def start(self, frame: Buffer, scene: Scene) -> None:
-        self._grid.run(convert, frame, scene, False, self._colours)
-        if not self.model.frames:
-            self.model.start(self._colours)
-        self._grid.run(excuse_ghosts, frame, scene, True, self.excused, self.still)
+    def start(self, frame: Buffer, context: Context) -> None:
+        self._grid.run(convert, frame, context, False, self._colours)
+        if not self.wrapped.frames:
+            self.wrapped.start(self._colours)
+        self._grid.run(excuse_ghosts, frame, context, True, self.excused, self.background)
 
-    def score(self, frame: Buffer, scene: Scene, score: Buffer) -> None:
+    def score(self, frame: Buffer, context: Context, score: Buffer) -> None:
         for compensate, out in ((True, self._other_score), (False, score)):
-            self._grid.run(convert, frame, scene, compensate, self._colours)
-            self.model.score(self._colours, out)
-        self._grid.run(combine_scores, frame, self.still, self.excused, self._other_score, score)
+            self._grid.run(convert, frame, context, compensate, self._colours)
+            self.wrapped.score(self._colours, out)
+        self._grid.run(
+            combine_scores, frame, self.background, self.excused, self._other_score, score
+        )
 
-    def learn(self, frame: Buffer, scene: Scene, seconds: float) -> None:
-        run, model = self._grid.run, self.model
-        run(excuse_ghosts, frame, scene, False, self.excused, self.still)
-        run(paint_out, frame, self.still, scene, self._colours)
+    def learn(self, frame: Buffer, context: Context, seconds: float) -> None:
+        run, model = self._grid.run, self.wrapped
+        run(excuse_ghosts, frame, context, False, self.excused, self.background)
+        run(paint_out, frame, self.background, context, self._colours)
         model.learn(self._colours, self._no_mask, seconds)
         model.frames += 1
         if model.ready and model.frames % _REFRESH_PERIOD == 0:
             model.background(self._colours)
-            run(refresh_still, self._colours, self.excused, self.still)
+            run(refresh_background, self._colours, self.excused, self.background)
 
 
 @helper
@@ -65,53 +69,55 @@ def store_colours(luma: Lanes, orange: Lanes, green: Lanes, colours: View) -> No
 
 
 @kernel
-def convert(frame: View, scene: Scene, compensate: bool, colours: View) -> None:
+def convert(frame: View, context: Context, compensate: bool, colours: View) -> None:
     last = len(frame) - 1
     luma, orange, green = frame[0], frame[last // 2], frame[last]
     if compensate:
-        gain = 1 / interpolate(scene.gains)
+        gain = 1 / interpolate(context.gains)
         luma, orange, green = relit(luma, 0, gain), relit(orange, 1, gain), relit(green, 2, gain)
     store_colours(luma, orange, green, colours)
 
 
 @helper
-def unless_held(frame: View, still: View, c: int, held: Lanes, gain: Lanes) -> Lanes:
-    return where(held, relit(still[c], c, gain), frame[c])
+def unless_held(frame: View, background: View, c: int, held: Lanes, gain: Lanes) -> Lanes:
+    return where(held, relit(background[c], c, gain), frame[c])
 
 
 @kernel
-def paint_out(frame: View, still: View, scene: Scene, colours: View) -> None:
-    held, gain, last = scene.lessons[0] == HOLD, interpolate(scene.gains), len(frame) - 1
-    luma = unless_held(frame, still, 0, held, gain)
-    orange = unless_held(frame, still, last // 2, held, gain)
-    store_colours(luma, orange, unless_held(frame, still, last, held, gain), colours)
+def paint_out(frame: View, background: View, context: Context, colours: View) -> None:
+    held, gain, last = context.update_mask[0] == HOLD, interpolate(context.gains), len(frame) - 1
+    luma = unless_held(frame, background, 0, held, gain)
+    orange = unless_held(frame, background, last // 2, held, gain)
+    store_colours(luma, orange, unless_held(frame, background, last, held, gain), colours)
 
 
 @kernel
-def combine_scores(frame: View, still: View, excused: View, other: View, score: View) -> None:
+def combine_scores(frame: View, background: View, excused: View, other: View, score: View) -> None:
     apart = u8(0)
     for c in range(len(frame)):
-        apart = maximum(apart, absdiff(frame[c], still[c]))
+        apart = maximum(apart, absdiff(frame[c], background[c]))
     score[0] = where((excused[0] != 0) & (apart <= _SAME), 0, minimum(score[0], other[0]))
 
 
 @kernel
-def excuse_ghosts(frame: View, scene: Scene, starting: bool, excused: View, still: View) -> None:
-    chosen = is_replaced(scene, starting)
+def excuse_ghosts(
+    frame: View, context: Context, starting: bool, excused: View, background: View
+) -> None:
+    chosen = is_replaced(context, starting)
     excused[0] |= u8(chosen)
     for c in range(len(frame)):
-        still[c] = where(chosen, frame[c], still[c])
+        background[c] = where(chosen, frame[c], background[c])
 
 
 @kernel
-def refresh_still(colours: View, excused: View, still: View) -> None:
+def refresh_background(colours: View, excused: View, background: View) -> None:
     """Take the model's background, except on excused pixels that it has not learnt yet."""
     last = len(colours) - 1
     known = to_opponent(colours[0], colours[last // 2], colours[last])
     apart = u8(0)
-    for c in range(len(still)):
-        apart = maximum(apart, absdiff(known[c], still[c]))
+    for c in range(len(background)):
+        apart = maximum(apart, absdiff(known[c], background[c]))
     pending = (excused[0] != 0) & (apart > _SAME // 2)
     excused[0] = u8(pending)
-    for c in range(len(still)):
-        still[c] = where(pending, still[c], known[c])
+    for c in range(len(background)):
+        background[c] = where(pending, background[c], known[c])

@@ -4,6 +4,8 @@ from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, any_lane, average, minimum, u8, where
 from stillscene.imaging.labels import FOREGROUND
 from stillscene.models._shared.staged import HOLD
+from stillscene.models.base import threshold_scores
+from stillscene.scene.buffers import Buffers
 from stillscene.scene.halos import is_halo, is_trail
 
 LOUDEST = 88  # scores are clipped here, so that one loud pixel cannot outvote its neighbours
@@ -12,20 +14,18 @@ CLOSING = 3  # pixels each way
 MAJORITY = 12  # of 25
 CERTAIN = 192
 
-Work = tuple[Buffer, Buffer]
-"""Two 8-bit images that may be overwritten."""
 
-
-def clean_up(
-    grid: Grid, score: Buffer, contrast: Buffer, lessons: Buffer, work: Work, candidates: Buffer
-) -> None:
-    """Write the candidates, by a chain of small filters, each of which is cheap on 8-bit lanes."""
-    first, second = work
-    grid.run(vote, score, contrast, lessons, first)
-    grid.run(grow_down, first, second)
-    grid.run(grow_across, second, first)
-    grid.run(shrink, first, second)
-    grid.run(take_majority, second, first, score, contrast, candidates)
+def find_candidates(grid: Grid, buffers: Buffers, score: Buffer, enabled: bool) -> None:
+    """Write `candidates`: by a chain of small filters or, unless `enabled`, by a threshold."""
+    if not enabled:
+        grid.run(threshold_scores, score, buffers.candidates)
+        return
+    grown, closed, contrast = buffers.grown, buffers.closed, buffers.contrast
+    grid.run(vote, score, contrast, buffers.update_mask, buffers.voted)
+    grid.run(grow_down, buffers.voted, buffers.grown_down)
+    grid.run(grow_across, buffers.grown_down, grown)
+    grid.run(shrink, grown, closed)
+    grid.run(take_majority, closed, grown, score, contrast, buffers.candidates)
 
 
 @helper
@@ -36,12 +36,12 @@ def row_vote(score: View) -> Lanes:
 
 
 @kernel
-def vote(score: View, contrast: View, lessons: View, out: View) -> None:
+def vote(score: View, contrast: View, update_mask: View, out: View) -> None:
     """Threshold a 3x3 mean of scores; less is needed where an object has just been."""
     mean = average(
         average(row_vote(score.near(-1, 0)), row_vote(score.near(1, 0))), row_vote(score)
     )
-    needed = where(lessons[0] == HOLD, u8(LOYAL_VOTE), VOTE)
+    needed = where(update_mask[0] == HOLD, u8(LOYAL_VOTE), VOTE)
     voted = mean > needed
     if any_lane(voted):
         voted &= ~is_trail(contrast)

@@ -18,7 +18,7 @@ from stillscene.imaging.cells import differs_from_one, interpolate
 from stillscene.imaging.colour import relit
 from stillscene.imaging.components import TALLIES
 from stillscene.imaging.labels import FOREGROUND
-from stillscene.models._shared.staged import HALVINGS, UNIT, Scene
+from stillscene.models._shared.staged import HALVINGS, UNIT, Context
 
 OUTLINE, NEW_EDGE, OLD_EDGE, LOOKED_AT, NOVEL, RESTLESS, STRONG, EXPECTED, COLUMNS = range(
     TALLIES, TALLIES + 9
@@ -35,11 +35,10 @@ class Evidence(NamedTuple):
     """The images that blobs are judged by: buffers on the host, views in a rule."""
 
     frame: Any
-    still: Any
+    background: Any
     candidates: Any
     calm: Any
-    """For each cell, 1 or, after false alarms, less: see `scene.unrest`."""
-    scene: Scene
+    context: Context
 
 
 @helper
@@ -59,10 +58,10 @@ def contrast(image: View, dy: int, dx: int) -> Lanes:
 
 
 @helper
-def is_sharper(first: Lanes, second: Lanes, units: View) -> Lanes:
+def is_sharper(first: Lanes, second: Lanes, scale: View) -> Lanes:
     """Tell whether one contrast is clearly, and at least twice, the other."""
-    doubled = add_saturated(second, second >> int(units[HALVINGS]))
-    return subtract_saturated(first, int(EDGE_FLOOR * units[UNIT])) > doubled
+    doubled = add_saturated(second, second >> int(scale[HALVINGS]))
+    return subtract_saturated(first, int(EDGE_FLOOR * scale[UNIT])) > doubled
 
 
 @helper
@@ -72,17 +71,17 @@ def tally_outline(evidence: Evidence, x: int, inside: Lanes, table: View, blob: 
     An object brings its outline with it, while a ghost's outline is in the background.
     """
     candidates = evidence.candidates.near(0, x)
-    frame, still = evidence.frame.near(0, x), evidence.still.near(0, x)
-    units = evidence.scene.units
+    frame, background = evidence.frame.near(0, x), evidence.background.near(0, x)
+    scale = evidence.context.noise_scale
     crossings = new_edges = old_edges = 0
     for dy, dx in ((-1, 0), (1, 0), (0, -1), (0, 1)):
         leaves = inside & (candidates.near(DEPTH * dy, DEPTH * dx)[0] != FOREGROUND)
         if any_lane(leaves):
             new = contrast(frame, SPAN * dy, SPAN * dx)
-            old = contrast(still, SPAN * dy, SPAN * dx)
+            old = contrast(background, SPAN * dy, SPAN * dx)
             crossings += count_lanes(leaves)
-            new_edges += count_lanes(leaves & is_sharper(new, old, units))
-            old_edges += count_lanes(leaves & is_sharper(old, new, units))
+            new_edges += count_lanes(leaves & is_sharper(new, old, scale))
+            old_edges += count_lanes(leaves & is_sharper(old, new, scale))
     if crossings:
         table.add((blob, OUTLINE), crossings)
         table.add((blob, NEW_EDGE), new_edges)
@@ -92,24 +91,24 @@ def tally_outline(evidence: Evidence, x: int, inside: Lanes, table: View, blob: 
 @helper
 def is_novel(evidence: Evidence, dy: int, x: int, reach: int, slack: float) -> Lanes:
     """Tell whether a pixel is unlike all the background within `reach`, which might sway here."""
-    frame, still = evidence.frame.near(dy, x), evidence.still.near(dy, x)
-    gains, units = evidence.scene.gains.near(dy, x), evidence.scene.units
-    beyond, halvings = u8(0), int(units[HALVINGS])
+    frame, background = evidence.frame.near(dy, x), evidence.background.near(dy, x)
+    gains, scale = evidence.context.gains.near(dy, x), evidence.context.noise_scale
+    beyond, halvings = u8(0), int(scale[HALVINGS])
     last = len(frame) - 1
     pixel = (frame[0], frame[last // 2], frame[last])
     if differs_from_one(gains):
         gain = 1 / interpolate(gains)
         pixel = (relit(pixel[0], 0, gain), relit(pixel[1], 1, gain), relit(pixel[2], 2, gain))
     for c in range(len(frame)):
-        low = high = still[c]
+        low = high = background[c]
         for step in (reach // 2, reach):
             for down in range(-1, 2):
                 for across in range(-1, 2):
-                    value = still.near(down * step, across * step)[c]
+                    value = background.near(down * step, across * step)[c]
                     low, high = minimum(low, value), maximum(high, value)
-        low = still[c] - ((still[c] - low) >> halvings)
-        high = still[c] + ((high - still[c]) >> halvings)
+        low = background[c] - ((background[c] - low) >> halvings)
+        high = background[c] + ((high - background[c]) >> halvings)
         seen = pixel[c]
         outside = subtract_saturated(seen, high) | subtract_saturated(low, seen)
-        beyond |= u8(outside > int((COLOUR_SLACK if c else slack) * units[UNIT]))
+        beyond |= u8(outside > int((COLOUR_SLACK if c else slack) * scale[UNIT]))
     return beyond != 0

@@ -4,13 +4,12 @@ A ghost does not move, and its outline is sharper in the background than in the 
 resting part of a blob is judged, so a ghost clears while its object is still touching it.
 """
 
-import numpy as np
-
 from stillscene.compute import Buffer, Grid, View, helper, kernel, row_kernel
 from stillscene.compute.lanes import Lanes, absdiff, count_lanes, where
 from stillscene.imaging.components import AREA, ROOT, Runs, extent, foreground_runs, label, paint
-from stillscene.models._shared.staged import REPLACE, SETTLE, SURVEY, UNIT
-from stillscene.models.base import Stateful
+from stillscene.models._shared.staged import PRIMING, REPLACE, SETTLE, UNIT
+from stillscene.models.base import Stateful, saves
+from stillscene.scene.buffers import Buffers
 from stillscene.scene.evidence import (
     NEW_EDGE,
     OLD_EDGE,
@@ -27,28 +26,35 @@ LEAST_OUTLINE = 16  # crossings; a square of side n has 8n
 ALONE = 0.03  # pixels that touch motion, for each crossing, in a blob that is wholly at rest
 
 # What is asked of a ghost: old edges for each new one, and old edges for each crossing.
-PROOF_ALONE, PROOF_ATTACHED, PROOF_IN_SURVEY = (2.0, 0.25), (4.0, 0.4), (4.0, 0.45)
+PROOF_ALONE, PROOF_ATTACHED, PROOF_IN_PRIMING = (2.0, 0.25), (4.0, 0.4), (4.0, 0.45)
 
 
 class Ghosts(Stateful):
     """Every few frames, looks for ghosts among the pixels that have not changed since last time."""
 
-    def __init__(self, grid: Grid, dtype: np.dtype[np.unsignedinteger]) -> None:
-        self._grid = grid
-        self.luma = grid.state(dtype)
+    saved_state = saves("luma")
 
-    def claim(self, evidence: Evidence, runs: Runs, spare: Buffer, claims: Buffer) -> None:
-        """Mark ghosts for replacement. Just after a restart, anything at rest is one."""
-        self._grid.run(find_resting, evidence, self.luma, spare)
-        label(self._grid, spare, runs)
-        self._grid.run(tally_resting, evidence, spare, runs)
-        self._grid.run(paint_ghosts, runs, evidence.scene.orders, claims)
+    def __init__(self, grid: Grid, buffers: Buffers) -> None:
+        self._grid, self._buffers = grid, buffers
+        self.luma = grid.state(buffers.background.dtype)
+
+    def mark(self, frame: Buffer) -> None:
+        """Give ghosts the verdict `REPLACE`. Just after a restart, anything at rest is one."""
+        run, buffers, evidence = self._grid.run, self._buffers, self._buffers.evidence(frame)
+        run(find_resting, evidence, self.luma, buffers.resting)
+        label(self._grid, buffers.resting, buffers.runs)
+        run(tally_resting, evidence, buffers.resting, buffers.runs)
+        run(paint_ghosts, buffers.runs, buffers.camera_flags, buffers.verdicts)
 
 
 @kernel
 def find_resting(evidence: Evidence, luma: View, resting: View) -> None:
-    at_rest = absdiff(evidence.frame[0], luma[0]) <= int(MOTION * evidence.scene.units[UNIT])
-    resting[0] = where(at_rest | (evidence.scene.orders[SURVEY] != 0), evidence.candidates[0], 0)
+    at_rest = absdiff(evidence.frame[0], luma[0]) <= int(
+        MOTION * evidence.context.noise_scale[UNIT]
+    )
+    resting[0] = where(
+        at_rest | (evidence.context.camera_flags[PRIMING] != 0), evidence.candidates[0], 0
+    )
     luma[0] = evidence.frame[0]
 
 
@@ -62,7 +68,9 @@ def tally_resting(evidence: Evidence, resting: View, runs: Runs) -> None:
     table = runs.table
     for run in foreground_runs(runs):
         (start, stop), blob = extent(runs, run), table[run, ROOT]
-        for x in tiles_of(start, stop * (table[blob, AREA] >= LEAST_AREA), resting):
+        if table[blob, AREA] < LEAST_AREA:
+            continue
+        for x in tiles_of(start, stop, resting):
             here, candidates = resting.near(0, x), evidence.candidates.near(0, x)
             inside = (here.x >= start) & (here.x < stop)
             tally_outline(evidence, x, inside, table, blob)
@@ -78,22 +86,22 @@ def has_left(table: View, blob: int, proof: tuple[float, float]) -> bool:
 
 
 @helper
-def is_ghost(table: View, blob: int, orders: View) -> bool:
+def is_ghost(table: View, blob: int, flags: View) -> bool:
     """Ask for more proof where the resting pixels may be the plain inside of a moving object."""
     area, outline = table[blob, AREA], table[blob, OUTLINE]
     if area < LEAST_AREA or outline == 0:
         return False
-    if orders[SURVEY]:  # frames are far apart, so rest cannot be judged
-        return bool(outline > LEAST_OUTLINE and has_left(table, blob, PROOF_IN_SURVEY))
+    if flags[PRIMING]:  # frames are far apart, so rest cannot be judged
+        return bool(outline > LEAST_OUTLINE and has_left(table, blob, PROOF_IN_PRIMING))
     if table[blob, TOUCHING] < ALONE * outline:
-        return bool(orders[SETTLE] or has_left(table, blob, PROOF_ALONE))
+        return bool(flags[SETTLE] or has_left(table, blob, PROOF_ALONE))
     is_bounded = outline >= LEAST_OUTLINE and outline * outline >= LEAST_OUTLINE * area
     return bool(is_bounded and has_left(table, blob, PROOF_ATTACHED))
 
 
 @row_kernel
-def paint_ghosts(runs: Runs, orders: View, claims: View) -> None:
+def paint_ghosts(runs: Runs, flags: View, verdicts: View) -> None:
     for run in foreground_runs(runs):
-        if is_ghost(runs.table, runs.table[run, ROOT], orders):
+        if is_ghost(runs.table, runs.table[run, ROOT], flags):
             start, stop = extent(runs, run)
-            paint(claims, start, stop, REPLACE)
+            paint(verdicts, start, stop, REPLACE)

@@ -13,12 +13,12 @@ _DIRECTIONS = ((-1, 0), (1, 0), (0, -1), (0, 1))
 
 
 @kernel
-def measure_contrast(frame: View, still: View, score: View, contrast: View) -> None:
+def measure_contrast(frame: View, background: View, score: View, contrast: View) -> None:
     """Write the greatest difference of a channel from the background; 0 where there is no score."""
     largest, scores = like(0, frame[0]), score[0] > 0
     if any_lane(scores):
         for c in range(len(frame)):
-            largest = maximum(largest, absdiff(frame[c], still[c]))
+            largest = maximum(largest, absdiff(frame[c], background[c]))
     contrast[0] = where(scores, largest, 0)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stillscene.compute import Buffer, Grid, View, helper, row_kernel
+from stillscene.compute import Buffer, Grid, View, helper, kernel, row_kernel
 from stillscene.compute.lanes import Lanes, i32, lane_sum, maximum, where
 from stillscene.imaging.cells import (
     CELL,
@@ -11,14 +11,16 @@ from stillscene.imaging.cells import (
     cells_across,
     copy_cells,
     each_pair,
+    interpolate,
     new_cells,
     pair_of,
     reset_cells,
 )
-from stillscene.imaging.colour import level
-from stillscene.models._shared.staged import FINENESS, HOLD, RESTART
-from stillscene.models.base import Stateful
-from stillscene.scene.news import RELIT_CELLS, STEP, STEP_UNIT
+from stillscene.imaging.colour import level, relit
+from stillscene.models._shared.staged import HOLD, RESTART, TOLERANCE_SCALE
+from stillscene.models.base import Stateful, saves
+from stillscene.scene.buffers import Buffers
+from stillscene.scene.frame_stats import RELIT_CELLS, STEP, STEP_UNIT
 
 Sums = tuple[int, int, int, int]
 
@@ -34,54 +36,56 @@ DEAD_ZONE = 0.05  # a smaller change is left to the model's tolerance, which sav
 NOTABLE = 0.1
 
 
-class Light(Stateful):
+class LightCompensation(Stateful):
     """Measures the gain of each cell on every frame, and fills in where objects hide it."""
 
-    def __init__(self, grid: Grid, news: Buffer) -> None:
-        self._grid = grid
-        self._rows = -(-grid.height // CELL)
-        self.gains, self.previous = (
-            new_cells(grid, np.float32, keep=False),
-            new_cells(grid, np.float32),
-        )
+    saved_state = saves("previous_gains")
+
+    def __init__(self, grid: Grid, buffers: Buffers, watched_share: float) -> None:
+        self._grid, self._buffers, self._watched_share = grid, buffers, watched_share
+        self.previous_gains = new_cells(grid, np.float32)
         self._measured = new_cells(grid, np.float32, 2, keep=False)
         self._steps = grid.table(np.int32, BINS, keep=False)
-        self._news = news
-        self.watched = 1.0  # the share of the frame that is looked at
+        self._rows = range(self.previous_gains.shape[1])  # of cells, with the border
 
-    def restart(self, orders: Buffer) -> None:
+    def restart(self) -> None:
         """Set the gains to 1 for the cameras that are starting again."""
-        self._grid.run(reset_cells, orders, RESTART, self.previous, rows=range(self._rows + 2))
+        flags = self._buffers.camera_flags
+        self._grid.run(reset_cells, flags, RESTART, self.previous_gains, rows=self._rows)
 
     def assume_unchanged(self) -> None:
-        """Keep the gains as they were, without measuring."""
-        self._grid.run(copy_cells, self.previous, self.gains, rows=range(self._rows + 2))
+        """Keep the `gains` as they were, without measuring."""
+        self._grid.run(copy_cells, self.previous_gains, self._buffers.gains, rows=self._rows)
 
-    def measure(self, frame: Buffer, still: Buffer, lessons: Buffer, units: Buffer) -> None:
-        """Fill `gains`, and tell the news of the light."""
-        run, rows, news = self._grid.run, self._rows, self._news
-        tables = (self.previous, self._measured)
-        run(
-            measure_cells,
-            frame,
-            still,
-            lessons,
-            *tables,
-            self._steps,
-            rows=each_pair(self._grid),
-        )
-        run(find_common_step, self.watched, self._steps, news, rows=range(1))
-        run(trust_cells, units, news, *tables, rows=range(rows))
-        run(smooth_cells, news, *tables, self.gains, rows=range(rows + 2))
+    def measure(self, frame: Buffer) -> None:
+        """Write the `gains`, and the light's entries in `frame_stats`."""
+        run, buffers, stats = self._grid.run, self._buffers, self._buffers.frame_stats
+        images = frame, buffers.background, buffers.update_mask
+        tables = self.previous_gains, self._measured
+        run(measure_cells, *images, *tables, self._steps, rows=each_pair(self._grid))
+        run(find_common_step, self._watched_share, self._steps, stats, rows=range(1))
+        run(trust_cells, buffers.noise_scale, stats, *tables, rows=self._rows[:-2])
+        run(smooth_cells, stats, *tables, buffers.gains, rows=self._rows)
 
     def learn(self) -> None:
         """Make this frame's gains the ones that the next frame's are expected to follow."""
-        self._grid.run(copy_cells, self.gains, self.previous, rows=range(self._rows + 2))
+        self._grid.run(copy_cells, self._buffers.gains, self.previous_gains, rows=self._rows)
+
+    def relight_background(self, out: Buffer) -> None:
+        """Write the background in the light of the last frame learnt."""
+        self._grid.run(relight, self._buffers.background, self.previous_gains, out)
+
+
+@kernel
+def relight(background: View, gains: View, out: View) -> None:
+    gain = interpolate(gains)
+    for c in range(len(background)):
+        out[c] = relit(background[c], c, gain)
 
 
 @row_kernel
 def measure_cells(
-    frame: View, still: View, lessons: View, previous: View, measured: View, steps: View
+    frame: View, background: View, update_mask: View, previous: View, measured: View, steps: View
 ) -> None:
     """Fit a gain to each of the two cells of one pair, from two of their rows."""
     row, pair = pair_of(frame)
@@ -90,8 +94,8 @@ def measure_cells(
         count = cross = old_square = new_square = i32(0)
         for y in range(row * CELL + ROW_STEP // 2, (row + 1) * CELL, ROW_STEP):
             dy = y - frame.y
-            new, old = level(frame.near(dy, x)[0]), level(still.near(dy, x)[0])
-            here = lessons.near(dy, x)
+            new, old = level(frame.near(dy, x)[0]), level(background.near(dy, x)[0])
+            here = update_mask.near(dy, x)
             usable = (here[0] != HOLD) & (here.x < frame.width) & (maximum(new, old) < SATURATED)
             new, old = where(usable, new + DARK, 0), where(usable, old + DARK, 0)
             count += i32(usable)
@@ -135,7 +139,7 @@ def fit_gain(
 
 
 @row_kernel
-def find_common_step(watched: float, steps: View, news: View) -> None:
+def find_common_step(watched: float, steps: View, stats: View) -> None:
     """Find the change since the last frame that most of the picture shares: the median."""
     total = 0
     for i in range(BINS):
@@ -147,27 +151,27 @@ def find_common_step(watched: float, steps: View, news: View) -> None:
         below += steps[i]
         steps[i] = 0
     cells = watched * steps.width * steps.height / (CELL * CELL)
-    news[STEP] = max(median, 1) if total / WEIGHT_UNIT > AGREEMENT * cells else STEP_UNIT
+    stats[STEP] = max(median, 1) if total / WEIGHT_UNIT > AGREEMENT * cells else STEP_UNIT
 
 
 @row_kernel
-def trust_cells(units: View, news: View, previous: View, measured: View) -> None:
+def trust_cells(scale: View, stats: View, previous: View, measured: View) -> None:
     """Light changes gradually or everywhere; doubt a cell that has jumped alone."""
     row = measured.y + 1
     for column in range(1, cells_across(measured) + 1):
         gain = measured[row, column, GAIN]
-        expected = previous[row, column] * news[STEP] / STEP_UNIT
+        expected = previous[row, column] * stats[STEP] / STEP_UNIT
         surprise = min(abs(gain / expected - 1), abs(gain - 1)) / (
-            SURPRISE * max(units[FINENESS], 0.1)
+            SURPRISE * max(scale[TOLERANCE_SCALE], 0.1)
         )
         measured[row, column, WEIGHT] /= 1 + (surprise * surprise) ** 2
 
 
 @row_kernel
-def smooth_cells(news: View, previous: View, measured: View, gains: View) -> None:
+def smooth_cells(stats: View, previous: View, measured: View, gains: View) -> None:
     """Average each cell with its neighbours by weight; the border repeats the nearest cell."""
     rows, columns = (gains.height + CELL - 1) // CELL, (gains.width + CELL - 1) // CELL
-    row, relit = min(max(gains.y, 1), rows), 0
+    row, relit_cells = min(max(gains.y, 1), rows), 0
     for target in range(cells_across(gains) + 2):
         column = min(max(target, 1), columns)
         total, weights, before = 0.0, PRIOR, 0.0
@@ -177,8 +181,9 @@ def smooth_cells(news: View, previous: View, measured: View, gains: View) -> Non
                 total += weight * measured[row + dy, column + dx, GAIN]
                 weights += weight
                 before += previous[row + dy, column + dx]
-        gain = (total + PRIOR * before / 9 * (news[STEP] / STEP_UNIT)) / weights
+        gain = (total + PRIOR * before / 9 * (stats[STEP] / STEP_UNIT)) / weights
         gains[gains.y, target] = 1.0 if abs(gain - 1) < DEAD_ZONE else min(max(gain, 0.05), 20.0)
         is_seen = weights > PRIOR  # far outside a region, gains are only guesses
-        relit += abs(gain - 1) > NOTABLE and target == column and is_seen
-    news.add(RELIT_CELLS, relit * (row == gains.y))
+        if abs(gain - 1) > NOTABLE and is_seen and (gains.y, target) == (row, column):
+            relit_cells += 1
+    stats.add(RELIT_CELLS, relit_cells)

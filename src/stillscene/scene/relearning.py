@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stillscene.compute import Buffer, Grid
+from stillscene.scene.buffers import Buffers
+
 _MOST_SAMPLES = 4000
 _ROUNDS = 8
 _GOOD_FIT = 0.2  # the typical error of a good fit, as a share of the typical variation
@@ -15,7 +18,26 @@ _OUTLIER = 4  # typical errors
 _LEAST_OUTLIER = 8  # levels
 
 
-def guess_background(frame: NDArray[Any], still: NDArray[Any]) -> NDArray[Any] | None:
+def new_backgrounds(
+    grid: Grid, buffers: Buffers, frame: Buffer, doubted: dict[int, bool]
+) -> tuple[Buffer, list[int]]:
+    """Return pictures to start again from, and the cameras that should.
+
+    Those are the `doubted` ones whose frame is their old scene relit, or whose doubt is certain.
+    """
+    pictures, backgrounds, cameras = frame.get(), buffers.background.get(), []
+    for camera, is_certain in doubted.items():
+        guess = guess_background(pictures[camera], backgrounds[camera])
+        if guess is not None:
+            pictures[camera] = guess
+        if guess is not None or is_certain:
+            cameras.append(camera)
+    image = grid.image(frame.dtype, frame.shape[-1], keep=False)
+    image.set(pictures)
+    return image, cameras
+
+
+def guess_background(frame: NDArray[Any], background: NDArray[Any]) -> NDArray[Any] | None:
     """Return the frame with its objects painted out, or None if it is not the old scene relit.
 
     The frame's channels are fitted as a mixture of the old background's, under a lamp that may
@@ -29,7 +51,7 @@ def guess_background(frame: NDArray[Any], still: NDArray[Any]) -> NDArray[Any] |
     y, x = (np.linspace(-1, 1, side, dtype=np.float32) for side in (height, width))
     y, x = np.repeat(y, width), np.tile(x, height)
     lamps = np.column_stack([np.ones_like(x), x, y, x * x, y * y])
-    old = still.reshape(-1, channels) / np.float32(128 * level) - 1
+    old = background.reshape(-1, channels) / np.float32(128 * level) - 1
     mixture = np.column_stack([np.ones_like(x), old, old[:, 0] ** 2])
 
     terms = (lamps[sample, :, None] * mixture[sample, None, :]).reshape(len(x[sample]), -1)

@@ -19,5 +19,13 @@ class SceneSettings(Parameters):
     shake: bool = parameter(True, "Follow small movements of the camera.")
     shadows: bool = parameter(True, "Label cast shadows 127, in colour video.")
     ghosts: bool = parameter(True, "Clear the place that an object has left.")
-    unrest: bool = parameter(True, "Ask for more where false alarms are frequent, as in wind.")
-    cleanup: bool = parameter(True, "Smooth the scores, close gaps and fill holes.")
+    unrest: bool = parameter(
+        True,
+        "Judge blobs more strictly where false alarms are frequent, as in wind. It needs cleanup.",
+    )
+    cleanup: bool = parameter(True, "Smooth the scores, close gaps, fill holes and judge blobs.")
+
+
+NO_STAGES = SceneSettings(
+    hold=0, light=False, shake=False, shadows=False, ghosts=False, unrest=False, cleanup=False
+)

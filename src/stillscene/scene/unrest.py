@@ -22,7 +22,7 @@ from stillscene.imaging.cells import (
 )
 from stillscene.imaging.labels import THRESHOLD
 from stillscene.models._shared.staged import HOLD, RESTART
-from stillscene.models.base import Stateful
+from stillscene.scene.buffers import Buffers
 from stillscene.scene.evidence import Evidence, is_novel
 
 SWAY = 8  # pixels; an alarm counts if the background this near has the pixel's colour
@@ -32,23 +32,24 @@ LEAST_CALM = 0.4
 _ALARMS, _PIXELS = range(2)
 
 
-class Unrest(Stateful):
+class Unrest:
     """Counts alarms outside objects in each cell, and keeps the cells' `calm`."""
 
-    def __init__(self, grid: Grid) -> None:
-        self._grid = grid
-        self.calm = new_cells(grid, np.float32)
+    def __init__(self, grid: Grid, buffers: Buffers) -> None:
+        self._grid, self._buffers = grid, buffers
         self._counts = new_cells(grid, np.int32, 2, keep=False)
-        self._rows = self.calm.shape[1]
+        self._rows = range(buffers.calm.shape[1])
 
-    def restart(self, orders: Buffer) -> None:
+    def restart(self) -> None:
         """Set the calm to 1 for the cameras that are starting again."""
-        self._grid.run(reset_cells, orders, RESTART, self.calm, rows=range(self._rows))
+        buffers = self._buffers
+        self._grid.run(reset_cells, buffers.camera_flags, RESTART, buffers.calm, rows=self._rows)
 
-    def learn(self, evidence: Evidence, score: Buffer) -> None:
+    def learn(self, frame: Buffer, score: Buffer) -> None:
         """Take one frame's alarms."""
+        evidence = self._buffers.evidence(frame)
         self._grid.run(count_alarms, evidence, score, self._counts, rows=each_pair(self._grid))
-        self._grid.run(adjust_calm, self._counts, self.calm, rows=range(self._rows))
+        self._grid.run(adjust_calm, self._counts, evidence.calm, rows=self._rows)
 
 
 @row_kernel
@@ -58,7 +59,9 @@ def count_alarms(evidence: Evidence, score: View, counts: View) -> None:
     for y in range(row * CELL + ROW_STEP // 2, (row + 1) * CELL, ROW_STEP):
         for x in range(pair * PAIR, min((pair + 1) * PAIR, score.width), score.step):
             here = score.near(y - score.y, x)
-            free = (evidence.scene.lessons.near(y - score.y, x)[0] != HOLD) & (here.x < score.width)
+            free = (evidence.context.update_mask.near(y - score.y, x)[0] != HOLD) & (
+                here.x < score.width
+            )
             alarm, in_left = free & (here[0] > THRESHOLD), (here.x & CELL) == 0
             if any_lane(alarm):
                 alarm &= ~is_novel(evidence, y - score.y, x, SWAY, 0)

@@ -1,11 +1,12 @@
 """Judge each candidate blob: is it shown, and is it kept out of the model?"""
 
-from stillscene.compute import View, helper, row_kernel
+from stillscene.compute import Buffer, Grid, View, helper, kernel, row_kernel
 from stillscene.compute.lanes import (
     Lanes,
     any_lane,
     count_lanes,
     u8,
+    where,
 )
 from stillscene.imaging.cells import interpolate
 from stillscene.imaging.components import (
@@ -15,12 +16,14 @@ from stillscene.imaging.components import (
     Runs,
     extent,
     foreground_runs,
+    label,
     paint,
     row_runs,
 )
-from stillscene.imaging.labels import THRESHOLD
+from stillscene.imaging.labels import FOREGROUND, THRESHOLD
 from stillscene.models._shared.staged import HOLD
 from stillscene.models.base import every_lane
+from stillscene.scene.buffers import Buffers
 from stillscene.scene.evidence import (
     EXPECTED,
     LOOKED_AT,
@@ -35,12 +38,12 @@ from stillscene.scene.evidence import (
     tally_outline,
     tiles_of,
 )
-from stillscene.scene.news import COVERED, UNMATCHED
+from stillscene.scene.frame_stats import COVERED, UNMATCHED
 
 SHOWN = 0x80
 OBJECT, DOUBTFUL = SHOWN | HOLD, SHOWN
 TOO_SMALL, SPECK, FAINT, SOFT, FAMILIAR = range(4, 24, 4)
-"""Verdicts, as painted in the image of claims. An object is shown and held; a doubtful blob is
+"""Verdicts, as they are painted. An object is shown and held; a doubtful blob is
 shown but learnt, so that a mistake heals. The rest are reasons to hide and learn a blob."""
 
 STRONG_SCORE = 2 * THRESHOLD
@@ -60,6 +63,22 @@ HOLD_RATIO = 0.7  # new edges for each old one
 CRISP, CRISP_AREA = 0.6, 100  # with this share of new edges, a large blob may be faint
 BOLD = 0.45  # with this share of strong pixels, unrest does not count against a blob
 HOLE_SHARE = 0.5  # a hole is filled unless it is larger than this share of its blob
+
+
+def judge(
+    grid: Grid, buffers: Buffers, frame: Buffer, score: Buffer, min_area: int, by_evidence: bool
+) -> None:
+    """Write the candidates' `verdicts`, and `mask`. Unless `by_evidence`, only size counts."""
+    runs, previous = buffers.runs, buffers.previous_candidates
+    label(grid, buffers.candidates, runs)
+    grid.run(gather_evidence, buffers.evidence(frame), score, previous, runs, buffers.frame_stats)
+    grid.run(paint_verdicts, runs, by_evidence, min_area, buffers.verdicts)
+    grid.run(compose_mask, buffers.verdicts, buffers.shadows, buffers.mask)
+
+
+@kernel
+def compose_mask(verdicts: View, shadows: View, mask: View) -> None:
+    mask[0] = where(verdicts[0] >= SHOWN, FOREGROUND, shadows[0])
 
 
 @helper
@@ -88,9 +107,9 @@ def novelty(evidence: Evidence, x: int) -> tuple[Lanes, Lanes]:
 
 @row_kernel
 def gather_evidence(
-    evidence: Evidence, score: View, previous: View, runs: Runs, news: View
+    evidence: Evidence, score: View, previous: View, runs: Runs, stats: View
 ) -> None:
-    """Fill each blob's columns of the table, and tell the news how much is covered."""
+    """Fill each blob's columns of the table, and count how much is covered."""
     table, covered, unmatched, looked_from = runs.table, 0, 0, -1
     novel = restless = ~every_lane()
     for run in foreground_runs(runs):
@@ -110,8 +129,8 @@ def gather_evidence(
                 table.add((blob, NOVEL), count_lanes(inside & novel))
         if run == blob and table[blob, AREA] <= SPECK_AREA:
             table[blob, EXPECTED] = was_near(previous, start)
-    news.add(COVERED, covered)
-    news.add(UNMATCHED, unmatched)
+    stats.add(COVERED, covered)
+    stats.add(UNMATCHED, unmatched)
 
 
 @helper
@@ -138,20 +157,20 @@ def verdict(table: View, blob: int, min_area: int) -> int:
 
 
 @row_kernel
-def paint_verdicts(runs: Runs, judge: bool, min_area: int, claims: View) -> None:
+def paint_verdicts(runs: Runs, by_evidence: bool, min_area: int, verdicts: View) -> None:
     """Paint each blob with its verdict, and its holes too unless they are large."""
     table = runs.table
-    for x in range(0, claims.width, claims.step):
-        claims.near(0, x)[0] = 0
-    first, end = row_runs(runs, claims.y)
+    for x in range(0, verdicts.width, verdicts.step):
+        verdicts.near(0, x)[0] = 0
+    first, end = row_runs(runs, verdicts.y)
     for run in range(first + 1, end):
         blob = table[run, ROOT]
         if (run - first) % 2 == 0:
-            if blob == OUTSIDE or not judge:
+            if blob == OUTSIDE or not by_evidence:
                 continue
             hole, blob = blob, table[blob - 1, ROOT]  # left of a hole's first run lies its blob
             if table[hole, AREA] > HOLE_SHARE * table[blob, AREA]:
                 continue
         plain = OBJECT if table[blob, AREA] >= min_area else TOO_SMALL
         start, stop = extent(runs, run)
-        paint(claims, start, stop, verdict(table, blob, min_area) if judge else plain)
+        paint(verdicts, start, stop, verdict(table, blob, min_area) if by_evidence else plain)

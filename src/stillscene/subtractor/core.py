@@ -1,33 +1,34 @@
 """`Subtractor`: frames in, masks out."""
 
 import copy
+import itertools
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stillscene import __version__
 from stillscene.compute import Buffer, Grid, open_device
-from stillscene.compute.buffers import FrameOperand as Frame
+from stillscene.compute.buffers import FrameOperand
 from stillscene.compute.device import is_on_gpu, on_host
 from stillscene.models import DEFAULT_METHOD, methods, model_class
-from stillscene.models.base import Method, Model, copy_fields
+from stillscene.models.base import Method, copy_fields
 from stillscene.objects.blobs import Blobs, find_blobs
 from stillscene.objects.tracking import Object, Tracker, describe
-from stillscene.subtractor import storage
+from stillscene.scene.interface import Detection
+from stillscene.subtractor import priming, state, storage
 from stillscene.subtractor.formats import FrameFormat, format_of, with_all_axes
 from stillscene.subtractor.options import resolve
-from stillscene.subtractor.pipeline import Pipeline, PlainPipeline
-from stillscene.subtractor.refined import RefinedPipeline
+from stillscene.subtractor.pipeline import Pipeline
+from stillscene.subtractor.ranging import follow_ranges
 from stillscene.subtractor.result import Result, Sighting
 
-_MOST_PRIMING_FRAMES = 64
-_MOST_PRIMING_BYTES = 2**28
+T = TypeVar("T")
 
 
 class Subtractor:
@@ -65,12 +66,11 @@ class Subtractor:
         self._name = method if isinstance(method, str) else f"{method.__module__}:{method.__name__}"
         self._settings = resolve(self._model, self._name, options)
         self._cameras: int | None = self._settings["cameras"]
+        self._interval: float = 1 / self._settings["fps"]
         self._device = open_device(self._settings["device"], self._settings["threads"])
         self._region = None if region is None else np.array(region, bool)
-        tracked = self._settings["track"] * (self._cameras or 1)
-        self._trackers = [Tracker() for _ in range(tracked)]
+        self._trackers = [Tracker() for _ in range(self._cameras or 1) if self._settings["track"]]
         self._pipeline: Pipeline | None = None
-        self._accepted: tuple[Any, ...] = ()
         self._time: float | None = None
         if background is not None:
             self.prime([background])
@@ -83,7 +83,7 @@ class Subtractor:
     @property
     def ready(self) -> bool:
         """False while the model is still starting."""
-        return self._pipeline is not None and self._pipeline.ready
+        return self._pipeline is not None and self._pipeline.detector.ready
 
     @property
     def nbytes(self) -> int:
@@ -108,32 +108,32 @@ class Subtractor:
         learn
             If false, nothing in the subtractor changes.
         """
+
+        def read(pipeline: Pipeline, found: Detection, time: float) -> Any:
+            return _copy(pipeline.grid, found.mask, frame)
+
         if self._trackers:
             masks, _ = self._process(frame, time, learn)
         else:
-            pipeline, time, seconds = self._detect(frame, time, learn)
-            masks = self._hand_over(pipeline, pipeline.mask, frame)
-            if learn:
-                self._learn(pipeline, time, seconds)
+            masks = self._step(frame, time, learn, read)
         mask: NDArray[np.uint8] = masks if self._cameras else masks[0]
         return mask
 
     def process(self, frame: Any, time: float | None = None, learn: bool = True) -> Result:
         """Like `apply`, but return scores and objects as well as the mask."""
-        if self._cameras:
-            raise TypeError("With cameras, use process_cameras, which returns a result for each.")
+        self._require_one_camera()
         return self.process_cameras(frame, time, learn)[0]
 
     def locate(self, frame: Any, time: float | None = None, learn: bool = True) -> Sighting:
         """Like `process`, but faster, as it returns the objects without the mask and scores."""
-        if self._cameras:
-            raise TypeError("With cameras, use process_cameras, which returns a result for each.")
-        pipeline, time, seconds = self._detect(frame, time, learn)
-        blobs = find_blobs(*(image.peek()[0, ..., 0] for image in (pipeline.mask, pipeline.score)))
-        state = pipeline.ready, pipeline.scene_changes()[0], time
-        if learn:
-            self._learn(pipeline, time, seconds)
-        return Sighting(*state, blobs, self._identify(0, blobs, time, learn))
+
+        def read(pipeline: Pipeline, found: Detection, time: float) -> Sighting:
+            blobs = find_blobs(found.mask.peek()[0, ..., 0], found.score.peek()[0, ..., 0])
+            objects = self._identify(0, blobs, time, learn)
+            return Sighting(pipeline.detector.ready, found.scene_changes[0], time, blobs, objects)
+
+        self._require_one_camera()
+        return self._step(frame, time, learn, read)
 
     def process_cameras(
         self, frames: Any, time: float | None = None, learn: bool = True
@@ -143,18 +143,18 @@ class Subtractor:
 
     def _process(self, frames: Any, time: float | None, learn: bool) -> tuple[Any, list[Result]]:
         """Return the cameras' masks as one array, and each camera's result."""
-        pipeline, time, seconds = self._detect(frames, time, learn)
-        masks = self._hand_over(pipeline, pipeline.mask, frames)
-        scores = self._hand_over(pipeline, pipeline.score, frames)
-        results = [
-            Result(masks[camera], pipeline.ready, changed, time, scores[camera])
-            for camera, changed in enumerate(pipeline.scene_changes())
-        ]
-        if learn:
-            self._learn(pipeline, time, seconds)
-        for camera, result in enumerate(results if self._trackers else []):
-            result.objects = self._identify(camera, result.blobs, time, learn)
-        return masks, results
+
+        def read(pipeline: Pipeline, found: Detection, time: float) -> tuple[Any, list[Result]]:
+            masks, scores = (_copy(pipeline.grid, image, frames) for image in found[:2])
+            results = [
+                Result(masks[camera], pipeline.detector.ready, changed, time, scores[camera])
+                for camera, changed in enumerate(found.scene_changes)
+            ]
+            for camera, result in enumerate(results if self._trackers else []):
+                result.objects = self._identify(camera, result.blobs, time, learn)
+            return masks, results
+
+        return self._step(frames, time, learn, read)
 
     def _identify(self, camera: int, blobs: Blobs, time: float, learn: bool) -> list[Object]:
         if not self._trackers:
@@ -171,24 +171,18 @@ class Subtractor:
         """
         if self._pipeline is not None:
             raise ValueError("prime must come before any other frame, or background picture.")
-        kept: list[Any] = []
-        pipeline, step = None, 1
-        for index, frame in enumerate(frames):
-            if index % step:
-                continue
-            array = self._device.recognise(frame)
-            found = format_of(array, self._cameras)
-            pipeline = pipeline or self._build(found)
-            _require_format(found, pipeline.format)
-            array = array.copy() if isinstance(array, np.ndarray) else on_host(frame)
-            kept.append(with_all_axes(array, self._cameras))
-            size = math.prod(array.shape) * array.dtype.itemsize
-            if len(kept) > min(_MOST_PRIMING_FRAMES, max(8, _MOST_PRIMING_BYTES // size)):
-                kept, step = kept[::2], 2 * step
-        if pipeline is not None:
-            pipeline.prime(kept, 1 / self._settings["fps"])
-            pipeline.grid.release()
-            self._pipeline = pipeline
+        rest = iter(frames)
+        if not (first := list(itertools.islice(rest, 1))):
+            return
+        pipeline = self._build(format_of(self._device.recognise(first[0]), self._cameras))
+
+        def checked(frame: Any) -> NDArray[Any]:
+            pipeline.require_format(self._device.recognise(frame))
+            return self._on_host(frame)
+
+        kept = priming.thin_out(map(checked, itertools.chain(first, rest)))
+        priming.prime(pipeline, kept, pipeline.intake.choose_ranges(kept), self._interval)
+        self._pipeline = pipeline
 
     def background(self) -> NDArray[Any]:
         """Return the background as a NumPy array, in the frames' type and channel order."""
@@ -201,7 +195,7 @@ class Subtractor:
         """Return `nbytes` for frames of this shape and type, without taking that memory."""
         frames = FrameFormat(tuple(shape), np.dtype(dtype).name)
         frames.check()
-        return _size_of(self._plan(frames))
+        return _size_of(self._plan(frames, None))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model and its settings to a file for `stillscene.load`, atomically."""
@@ -213,79 +207,85 @@ class Subtractor:
     def __repr__(self) -> str:
         return f"Subtractor({self._name!r})"
 
-    def _detect(self, frame: Any, time: float | None, learn: bool) -> tuple[Pipeline, float, float]:
-        """Check a frame, and queue its detection. Return the pipeline, and what `_clock` says."""
+    def _step(
+        self,
+        frame: Any,
+        time: float | None,
+        learn: bool,
+        read: Callable[[Pipeline, Detection, float], T],
+    ) -> T:
+        """Detect a frame, have the caller `read` what was found at its time, and learn the frame.
+
+        Learning is only queued, and runs with the next frame: threads then wake once a frame.
+        """
         if frame is None:
             raise TypeError("The frame is None: the camera or file gave no picture.")
         time, seconds = self._clock(getattr(frame, "time", None) if time is None else time)
         array, pipeline = self._device.recognise(frame), self._pipeline
+        new_scenes: list[int] = []
         if pipeline is None:
-            pipeline = self._build(format_of(array, self._cameras))
-        elif (array.shape, array.dtype) != self._accepted:
-            _require_format(format_of(array, self._cameras), pipeline.format)
-            self._accepted = (array.shape, array.dtype)
-        pixels = pipeline.grid.frame(with_all_axes(array, self._cameras))
-        if self._pipeline is None:
-            pipeline.begin(pixels)
-        pipeline.detect(pixels, learn)
-        return pipeline, time, seconds
+            pipeline, first = self._build(format_of(array, self._cameras)), self._on_host(frame)
+            pipeline.start(first, pipeline.intake.choose_ranges([first]))
+        else:
+            pipeline.require_format(array)
+            if learn and pipeline.intake.count_to_check():
+                new_scenes = follow_ranges(pipeline, self._on_host(frame), self._interval)
+        found = pipeline.detect(pipeline.grid.frame(with_all_axes(array, self._cameras)), learn)
+        for camera in new_scenes:
+            found.scene_changes[camera] = True
+        outcome = read(pipeline, found, time)
+        if learn:
+            pipeline.detector.learn(found.mask, seconds)
+            self._pipeline, self._time = pipeline, time
+        return outcome
 
-    def _learn(self, pipeline: Pipeline, time: float, seconds: float) -> None:
-        """Queue learning, which runs with the next frame: threads then wake once a frame."""
-        pipeline.learn(seconds)
-        self._pipeline, self._time = pipeline, time
+    def _on_host(self, frame: Any) -> NDArray[Any]:
+        array: NDArray[Any] = with_all_axes(on_host(frame), self._cameras)
+        return array
+
+    def _require_one_camera(self) -> None:
+        if self._cameras:
+            raise TypeError("With cameras, use process_cameras, which returns a result for each.")
 
     def _clock(self, time: float | None) -> tuple[float, float]:
         """Return a frame's time and the seconds since the last; a clock may be set back."""
-        interval = 1 / self._settings["fps"]
+        last, interval = self._time, self._interval
         if time is None:
-            return (0.0 if self._time is None else self._time + interval), interval
+            return (0.0 if last is None else last + interval), interval
         if not math.isfinite(time):
             raise ValueError(f"time must be a finite number of seconds, not {time}")
-        moved_on = self._time is not None and time > self._time
-        return float(time), float(time - self._time) if moved_on else interval  # type: ignore[operator]
+        return float(time), float(time - last) if last is not None and time > last else interval
 
-    def _plan(self, frames: FrameFormat) -> Pipeline:
+    def _plan(self, frames: FrameFormat, region: NDArray[np.bool_] | None) -> Pipeline:
         grid = Grid(frames.shape[0], frames.shape[1], self._cameras or 1, self._device)
-        if issubclass(self._model, Model) and not self._settings["refine"]:
-            return PlainPipeline(self._model, grid, self._settings, frames)
-        return RefinedPipeline(self._model, grid, self._settings, frames)
+        return Pipeline(self._model, grid, self._settings, frames, region)
 
     def _build(self, frames: FrameFormat) -> Pipeline:
-        pipeline = self._plan(frames)
-        needed, available = _size_of(pipeline), self._device.capacity()
+        if self._region is not None and self._region.shape != frames.shape[:2]:
+            raise ValueError(f"The region has shape {self._region.shape}, frames {frames.shape}.")
+        pipeline = self._plan(frames, None)
+        frame_bytes = (
+            pipeline.grid.cameras * math.prod(frames.shape) * np.dtype(frames.dtype).itemsize
+        )
+        needed = _size_of(pipeline) + self._device.staged_frames * frame_bytes
+        available = self._device.capacity()
         if needed > available:
             raise ValueError(
                 f"{self._name} needs {needed / 2**30:.1f} GiB for frames of {frames}, and the "
                 f"{self._settings['device']} has {available / 2**30:.1f} GiB."
             )
-        if self._region is not None:
-            if self._region.shape != frames.shape[:2]:
-                raise ValueError(
-                    f"The region has shape {self._region.shape}, frames {frames.shape}."
-                )
-            pipeline.restrict(self._region)
-        return pipeline
+        return pipeline if self._region is None else self._plan(frames, self._region)
 
-    def _hand_over(self, pipeline: Pipeline, image: Buffer, frame: Any) -> Any:
-        """Return a copy of (cameras, height, width), in the memory and library of the frame."""
-        if isinstance(frame, np.ndarray) or not is_on_gpu(frame):
-            return image.peek()[..., 0].copy()
-        # Zeros, because the copy skips what lies outside the region.
-        array, memory = self._device.zeros_beside(frame, image.shape[:3], np.uint8)
-        pipeline.grid.run(copy_fields, image, Frame(with_all_axes(memory, image.shape[0])))
-        pipeline.grid.flush()
-        return array
-
-    def _snapshot(self) -> tuple[dict[str, Any], storage.Arrays]:
-        header = {"version": __version__, "settings": self.settings, "time": self._time}
+    def _snapshot(self) -> tuple[dict[str, Any], state.Arrays]:
+        header: dict[str, Any] = {"format": state.FORMAT_VERSION, "version": __version__}
+        header |= {"settings": self.settings, "time": self._time}
         arrays = {} if self._region is None else {"region": self._region}
         for camera, tracker in enumerate(self._trackers):
             arrays |= {f"tracker{camera}.{name}": array for name, array in tracker.state().items()}
         if self._pipeline is not None:
-            space = "YCoCg" if self._pipeline.opponent else "as given"
+            space = "YCoCg" if self._pipeline.detector.luma_and_chroma else "as given"
             header |= {"frames": self._pipeline.format._asdict(), "colour_space": space}
-            arrays |= storage.collect(self._pipeline)
+            arrays |= state.collect(self._pipeline)
         return header, arrays
 
 
@@ -316,11 +316,13 @@ def load(
     raise ValueError(f"{path} was saved with the method {name!r}: pass its class as method=.")
 
 
-def _rebuild(header: dict[str, Any], arrays: storage.Arrays, model: type[Method]) -> Subtractor:
+def _rebuild(header: dict[str, Any], arrays: state.Arrays, model: type[Method]) -> Subtractor:
+    """Undo `_snapshot`. Stored pickles name this function, so it keeps its name and place."""
     options = dict(header["settings"])
     name = options.pop("method")
     subtractor = Subtractor(model, region=arrays.get("region"), **options)
-    subtractor._name, subtractor._time = name, header["time"]
+    subtractor._name = name
+    subtractor._time = None if header["time"] is None else float(header["time"])
     for camera, tracker in enumerate(subtractor._trackers):
         prefix = f"tracker{camera}."
         tracker.restore(
@@ -330,14 +332,21 @@ def _rebuild(header: dict[str, Any], arrays: storage.Arrays, model: type[Method]
         frames = FrameFormat(tuple(header["frames"]["shape"]), header["frames"]["dtype"])
         frames.check()
         subtractor._pipeline = subtractor._build(frames)
-        storage.restore(subtractor._pipeline, arrays)
+        version = header.get("format", 1)  # Pickles of format 1 do not say it.
+        state.restore(subtractor._pipeline, state.migrate(arrays, version))
     return subtractor
 
 
-def _require_format(found: FrameFormat, expected: FrameFormat) -> None:
-    if found != expected:
-        raise ValueError(f"This frame has {found}, but the model was learnt with {expected}.")
+def _copy(grid: Grid, image: Buffer, frame: Any) -> Any:
+    """Return a copy of (cameras, height, width), in the memory and library of the frame."""
+    if isinstance(frame, np.ndarray) or not is_on_gpu(frame):
+        return image.peek()[..., 0].copy()
+    # Zeros, because the copy skips what lies outside the region.
+    array, memory = grid.device.zeros_beside(frame, image.shape[:3], np.uint8)
+    grid.run(copy_fields, image, FrameOperand(with_all_axes(memory, image.shape[0])))
+    grid.flush()
+    return array
 
 
 def _size_of(pipeline: Pipeline) -> int:
-    return pipeline.grid.nbytes + storage.host_bytes(pipeline)
+    return pipeline.grid.nbytes + state.host_bytes(pipeline)

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 MOST_PIXELS = 8192 * 8192
 LONGEST_SIDE = 32768
@@ -64,27 +63,3 @@ def with_all_axes(array: Any, cameras: int | None) -> Any:
     if not isinstance(array, np.ndarray):
         raise TypeError(f"Convert a frame of {array.dtype} on the GPU to float32 first.")
     return array.astype(np.float32)
-
-
-def natural_range(values: NDArray[np.float32], dtype: str) -> tuple[float, float]:
-    """Return the values that stand for levels 0 and 255, given a first frame that is not 8-bit.
-
-    A frame that fills at least an eighth of its type's range (0 to 1 for floats) takes that
-    range. Any other takes its own, widened by half on either side for objects and light to come.
-    """
-    is_float = np.dtype(dtype).kind == "f"
-    bottom, top = (0.0, 1.0) if is_float else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    finite = values[np.isfinite(values)]
-    if not finite.size:
-        raise ValueError("The first frame has no valid pixel.")
-    low, high = (float(value) for value in np.percentile(finite, [0.1, 99.9]))
-    if bottom <= low and high <= top and high - low >= (top - bottom) / 8:
-        return float(bottom), float(top)
-    span = high - low or abs(high) or top - bottom
-    return max(low - span / 2, 0.0 if low >= 0 else -np.inf), high + span / 2
-
-
-def value_step(values: NDArray[np.float32]) -> float:
-    """Return the distance between the closest values of a frame, flukes apart; 0 if it has one."""
-    distinct = np.unique(values[np.isfinite(values)])
-    return float(np.percentile(np.diff(distinct), 5)) if len(distinct) > 1 else 0.0

@@ -14,9 +14,10 @@ from stillscene.models.meanshift.explanation import Explanation
 from stillscene.models.meanshift.model import MeanShift
 from stillscene.scene import verdicts
 from stillscene.scene.adapter import Adapter
+from stillscene.scene.detector import SceneDetector
 from stillscene.subtractor.core import Subtractor
-from stillscene.subtractor.pipeline import Pipeline, PlainPipeline
-from stillscene.subtractor.refined import RefinedPipeline
+from stillscene.subtractor.pipeline import Pipeline
+from stillscene.subtractor.plain import PlainDetector
 from stillscene.subtractor.result import Result
 
 REASONS = {
@@ -98,20 +99,21 @@ def process_and_explain(
     The image holds 0, or 1 + a reason's place in `REASONS`.
     """
     pipeline, side = _pipeline_of(subtractor), max(subtractor.settings["opening"], 1)
-    if isinstance(pipeline, RefinedPipeline):
+    if isinstance(detector := pipeline.detector, SceneDetector):
         result = subtractor.process(frame, time)
-        claims = pipeline.stages.claims.get()[0, ..., 0]
+        painted_verdicts = detector.buffers.verdicts.get()[0, ..., 0]
         # The stages apply min_area themselves; only an opening can drop what they have shown.
-        decided = claims >= verdicts.SHOWN if side > 1 else result.mask == FOREGROUND
+        decided = painted_verdicts >= verdicts.SHOWN if side > 1 else result.mask == FOREGROUND
     else:
         subtractor.process(frame, time, learn=False)
-        pipeline.classify(may_learn=False)  # again, to see the mask before opening and min_area
-        decided = pipeline.mask.get()[0, ..., 0] == FOREGROUND
+        # Again, to see the mask before opening and min_area.
+        mask = detector.detect(pipeline.intake.planes, may_learn=False).mask
+        decided = mask.get()[0, ..., 0] == FOREGROUND
         result = subtractor.process(frame, time)
-        claims = np.zeros_like(result.mask)
+        painted_verdicts = np.zeros_like(result.mask)
 
     thick = ndimage.grey_opening(decided.astype(np.uint8), side, mode="nearest") > 0
-    judged = [(reason, claims == verdict) for verdict, reason in _VERDICTS.items()]
+    judged = [(reason, painted_verdicts == verdict) for verdict, reason in _VERDICTS.items()]
     taken = result.mask == FOREGROUND
     painted, rejections = np.zeros_like(result.mask), []
 
@@ -138,9 +140,10 @@ def process_and_explain(
 def pixel_model(subtractor: Subtractor, y: int, x: int, time: float) -> PixelModel:
     """Return what the next frame's pixel will be judged by. The subtractor does not change."""
     pipeline = _pipeline_of(subtractor)
-    fineness = 1 if pipeline.planes.dtype == np.uint8 else 256
-    low, scale = pipeline.intake.mapping.get()[0]
-    levels = np.arange(256) * fineness / scale + low
+    counts_per_level = 1 if pipeline.detector.dtype == np.uint8 else 256
+    low, high = pipeline.intake.ranges[0][:2]
+    scale = 255 * counts_per_level / (high - low)
+    levels = np.arange(256) * counts_per_level / scale + low
     channels, model = pipeline.format.channels, _model_of(pipeline)
     samples, explanation = None, None
     modes: list[list[tuple[float, int]]] = [[] for _ in range(channels)]
@@ -149,7 +152,10 @@ def pixel_model(subtractor: Subtractor, y: int, x: int, time: float) -> PixelMod
         explanation = model.explain(0, y, x)
         samples = levels[explanation.window]
         modes = [
-            [(mode.centre * fineness / scale + low, mode.samples) for mode in histogram.modes]
+            [
+                (mode.centre * counts_per_level / scale + low, mode.samples)
+                for mode in histogram.modes
+            ]
             for histogram in explanation.histograms
         ]
     elif isinstance(model, JointMeanShift):
@@ -158,7 +164,7 @@ def pixel_model(subtractor: Subtractor, y: int, x: int, time: float) -> PixelMod
             values = features[:, :channels].astype(float)
             if channels == 3:
                 luma, orange, green = values.T
-                values = np.column_stack(from_opponent(luma, orange, green, 128 * fineness))
+                values = np.column_stack(from_opponent(luma, orange, green, 128 * counts_per_level))
             return np.asarray(values / scale + low)
 
         samples, weights = colours(model.samples.peek()[0, y, x]), model.weights.get()[0, y, x]
@@ -211,8 +217,6 @@ def _pipeline_of(subtractor: Subtractor) -> Pipeline:
 
 
 def _model_of(pipeline: Pipeline) -> object:
-    if isinstance(pipeline, PlainPipeline):
-        return pipeline.model
-    assert isinstance(pipeline, RefinedPipeline)
-    model = pipeline.stages.model
-    return model.model if isinstance(model, Adapter) else model
+    assert isinstance(pipeline.detector, PlainDetector | SceneDetector)
+    model = pipeline.detector.model
+    return model.wrapped if isinstance(model, Adapter) else model

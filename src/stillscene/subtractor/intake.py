@@ -1,5 +1,6 @@
 """From the caller's frames to a model's planes, and back."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,84 +10,91 @@ from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, any_lane, clip, f32, like, where
 from stillscene.imaging.colour import from_opponent, to_opponent
 from stillscene.imaging.labels import BACKGROUND
-from stillscene.models.base import Stateful
-from stillscene.subtractor.formats import FrameFormat, natural_range, value_step
+from stillscene.models.base import Stateful, saves
+from stillscene.scene.interface import Detector
+from stillscene.subtractor.formats import FrameFormat
+from stillscene.subtractor.value_range import ValueRange, choose_among
 
-_LOW, _SCALE = range(2)
+_LOW, _SCALE, _LEAST_VALID = range(3)
+_CHECK_PERIOD = 8  # frames
 
 
 class Intake(Stateful):
-    """Unpacks frames into `planes`: levels, as uint8 or in 256ths as uint16.
+    """Unpacks frames into `planes`, in the form that a detector takes.
 
-    With `opponent`, three channels become luma and two chroma.
+    A pixel is missing if it is NaN, or has a value that means "no data".
+
+    Attributes
+    ----------
+    ranges
+        Each camera's `ValueRange`.
+    unchecked, misfits
+        The frames learnt since the ranges were checked, and each camera's failed checks in a row.
     """
 
+    saved_state = saves("planes", "unchecked", "misfits", ranges="_range_table")
+
     def __init__(
-        self,
-        grid: Grid,
-        frames: FrameFormat,
-        value_range: tuple[float, float] | None,
-        planes: Buffer,
-        opponent: bool,
+        self, grid: Grid, frames: FrameFormat, given: tuple[float, float] | None, detector: Detector
     ) -> None:
-        self._grid, self._format, self._range = grid, frames, value_range
-        self._planes, self._opponent = planes, opponent
-        self._is_bytes = frames.dtype == "uint8" and value_range is None
-        self._top = 255 if planes.dtype == np.uint8 else 255 * 256
-        self.mapping = grid.table(np.float64, 2)
-        self.steps = np.ones(grid.cameras)  # the levels between neighbouring pixel values
+        self._grid, self._format, self._given = grid, frames, given
+        self._opponent = detector.luma_and_chroma
+        self._is_bytes = frames.dtype == "uint8" and given is None
+        self._top = 255 if detector.dtype == np.uint8 else 255 * 256
+        self.planes = grid.image(detector.dtype, frames.channels, keep=False)
+        self.ranges: Sequence[ValueRange] = [ValueRange()] * grid.cameras
+        self.unchecked, self.misfits = 0, np.zeros(grid.cameras, np.int64)
+        self._mapping = grid.table(np.float64, 3, keep=False)
         self._any_missing = grid.table(np.int32, 1, keep=False)
-        self._can_miss = np.dtype(frames.dtype).kind == "f"
 
-    def unpack_first(self, frame: Any) -> None:
-        """Fix the relation between pixel values and levels, and fill the planes."""
-        ranges, steps = np.array([(0.0, 255.0)]), np.ones(1)
-        if not self._is_bytes:
-            cameras = self._as_float(frame)
-            ranges = np.array(
-                [self._range or natural_range(c, self._format.dtype) for c in cameras]
-            )
-            steps = np.array([value_step(values) for values in cameras])
-        low, span = ranges[:, 0], ranges[:, 1] - ranges[:, 0]
-        self.steps = np.broadcast_to(steps * 255 / span, self._grid.cameras).copy()
-        self.mapping.set(np.column_stack([low, self._top / span]))
-        if self.unpack(frame):
-            self._guess_missing(frame)
+    def choose_ranges(self, frames: Sequence[NDArray[Any]]) -> Sequence[ValueRange]:
+        """Return each camera's range, given the first frames on the host."""
+        if self._is_bytes:
+            return self.ranges
+        cameras = range(self._grid.cameras)
+        return [choose_among([each[c, ..., :3] for each in frames], self._given) for c in cameras]
 
-    def from_black(self) -> NDArray[np.bool_]:
-        """Tell for each camera whether level 0 is the pixel value 0."""
-        return np.asarray(self.mapping.peek()[:, _LOW] == 0)
+    def start(self, frames: NDArray[Any], ranges: Sequence[ValueRange]) -> None:
+        """Take these ranges, and fill the planes. Missing pixels get the nearest valid value."""
+        self._range_table = np.array(ranges, float)
+        if not self.unpack(self._grid.frame(frames)):
+            return
+        from scipy.ndimage import distance_transform_edt
+
+        planes = self.planes.get()
+        for plane, frame, chosen in zip(planes, frames, ranges, strict=True):
+            missing = ~(frame[..., :3] >= chosen.least_valid).all(axis=-1)
+            nearest = distance_transform_edt(missing, return_distances=False, return_indices=True)
+            plane[...] = plane[tuple(nearest)]
+        self.planes.set(planes)
+
+    def count_to_check(self) -> bool:
+        """Count a frame, and tell whether it is to be checked against ranges that we chose."""
+        if self._is_bytes or self._given:
+            return False
+        self.unchecked = (self.unchecked + 1) % _CHECK_PERIOD
+        is_in_doubt = self.misfits.any() or any(each.step == 0 for each in self.ranges)
+        return bool(is_in_doubt or self.unchecked == 0)
 
     def unpack(self, frame: Any) -> bool:
-        """Fill the planes, and tell whether some pixel was NaN."""
+        """Fill the planes, and tell whether some pixel was missing."""
         if self._is_bytes:
-            self._grid.run(unpack_bytes, frame, self._opponent, self._planes)
+            self._grid.run(unpack_bytes, frame, self._opponent, self.planes)
             return False
-        mapped = (self.mapping, self._top, self._opponent)
-        self._grid.run(unpack_values, frame, *mapped, self._planes, self._any_missing)
+        mapped = (self._mapping, self._top, self._opponent)
+        self._grid.run(unpack_values, frame, *mapped, self.planes, self._any_missing)
         if not (self._can_miss and self._any_missing.peek().any()):
             return False
         self._any_missing.set(0)
         return True
 
-    def _guess_missing(self, frame: Any) -> None:
-        """Give NaN pixels the nearest valid pixel's value, for want of a background."""
-        from scipy.ndimage import distance_transform_edt
-
-        planes = self._planes.get()
-        for plane, values in zip(planes, self._as_float(frame), strict=True):
-            missing = np.isnan(values).any(axis=-1)
-            nearest = distance_transform_edt(missing, return_distances=False, return_indices=True)
-            plane[...] = plane[tuple(nearest)]
-        self._planes.set(planes)
-
     def fill_missing(self, frame: Any, background: Buffer) -> None:
-        """Show the background where the frame is NaN, so that nothing is found or learnt there."""
-        self._grid.run(replace_missing, frame, background, self._planes)
+        """Show the background at missing pixels, so that nothing is found or learnt there."""
+        self._grid.run(replace_missing, frame, self._mapping, background, self.planes)
 
     def clear_missing(self, frame: Any, mask: Buffer) -> None:
-        """Undo what clean-up has spread over NaN pixels."""
-        self._grid.run(unmask_missing, frame, mask)
+        """Undo what clean-up has spread over missing pixels."""
+        self._grid.run(unmask_missing, frame, self._mapping, mask)
 
     def restore(self, planes: Buffer) -> NDArray[Any]:
         """Return planes as frames of the caller's shape and type, with an axis of cameras."""
@@ -95,7 +103,7 @@ class Intake(Stateful):
             grey = (np.iinfo(planes.dtype).max + 1) // 2
             luma, orange, green = np.moveaxis(levels, -1, 0)
             levels = np.stack(from_opponent(luma, orange, green, grey), axis=-1)
-        low, scale = self.mapping.get().T[:, :, None, None, None]
+        low, scale, _ = self._mapping.get().T[:, :, None, None, None]
         values, dtype = np.clip(levels, 0, self._top) / scale + low, np.dtype(self._format.dtype)
         if self._format.shape[2:] == (4,):
             opaque = 1 if dtype.kind == "f" else np.iinfo(dtype).max
@@ -104,10 +112,18 @@ class Intake(Stateful):
             values = np.clip(values.round(), np.iinfo(dtype).min, np.iinfo(dtype).max)
         return np.asarray(values, dtype).reshape(-1, *self._format.shape)
 
-    def _as_float(self, frame: Any) -> NDArray[np.float32]:
-        values = self._grid.image(np.float32, self._format.channels, keep=False)
-        self._grid.run(copy_as_float, frame, values)
-        return values.get()
+    @property
+    def _range_table(self) -> NDArray[np.float64]:
+        return np.array(self.ranges, float)
+
+    @_range_table.setter
+    def _range_table(self, rows: NDArray[np.float64]) -> None:
+        ranges = self.ranges = list(map(ValueRange._make, rows.tolist()))
+        if not all(0 < each.high - each.low < np.inf for each in ranges):
+            raise ValueError("a range of values is empty or endless")
+        self._mapping.set([(r.low, self._top / (r.high - r.low), r.least_valid) for r in ranges])
+        has_no_data = any(each.least_valid > -np.inf for each in ranges)
+        self._can_miss = has_no_data or np.dtype(self._format.dtype).kind == "f"
 
 
 @helper
@@ -132,11 +148,11 @@ def to_level(value: Lanes, mapping: View, top: int, planes: View) -> Lanes:
 
 
 @helper
-def is_missing(frame: View) -> Lanes:
-    missing = frame[0] != frame[0]
+def is_missing(frame: View, mapping: View) -> Lanes:
+    valid = f32(frame[0]) >= mapping[_LEAST_VALID]  # false for NaN
     for c in range(1, min(len(frame), 3)):
-        missing |= frame[c] != frame[c]
-    return missing
+        valid &= f32(frame[c]) >= mapping[_LEAST_VALID]
+    return ~valid
 
 
 @kernel
@@ -152,23 +168,17 @@ def unpack_values(
             to_level(frame[2], mapping, top, planes),
         )
         store_colour(first, second, third, opponent, planes)
-    if any_lane(is_missing(frame)):
+    if any_lane(is_missing(frame, mapping)):
         any_missing[0] = 1
 
 
 @kernel
-def replace_missing(frame: View, background: View, planes: View) -> None:
-    missing = is_missing(frame)
+def replace_missing(frame: View, mapping: View, background: View, planes: View) -> None:
+    missing = is_missing(frame, mapping)
     for c in range(len(planes)):
         planes[c] = where(missing, background[c], planes[c])
 
 
 @kernel
-def unmask_missing(frame: View, mask: View) -> None:
-    mask[0] = where(is_missing(frame), BACKGROUND, mask[0])
-
-
-@kernel
-def copy_as_float(frame: View, values: View) -> None:
-    for c in range(len(values)):
-        values[c] = f32(frame[c])
+def unmask_missing(frame: View, mapping: View, mask: View) -> None:
+    mask[0] = where(is_missing(frame, mapping), BACKGROUND, mask[0])

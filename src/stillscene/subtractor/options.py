@@ -35,7 +35,7 @@ class SubtractorSettings(Parameters):
     value_range: tuple[float, float] | None = parameter(
         None,
         "The pixel values that stand for levels 0 and 255. Default: 0 and 255 for 8-bit frames; "
-        "for others, taken from the first frame.",
+        "for others, chosen from the frames.",
     )
     track: bool = parameter(False, "Give objects identities that last from frame to frame.")
     device: Literal["cpu", "cuda"] = parameter("cpu", "Where the model lives and runs.")

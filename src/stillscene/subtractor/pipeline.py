@@ -1,6 +1,5 @@
-"""The buffers and steps that take frames of one format to masks."""
+"""From frames of one format to masks: intake, a detector, and the clean-up that was asked for."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -8,139 +7,105 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stillscene.compute import Buffer, Grid, View, kernel
-from stillscene.compute.lanes import clip, f32, u8, where
+from stillscene.compute import Buffer, Grid
 from stillscene.imaging.morphology import Morphology
-from stillscene.models.base import Model, Stateful
-from stillscene.subtractor.formats import FrameFormat
+from stillscene.models._shared.staged import StagedModel
+from stillscene.models.base import Method, Model, Stateful, saves
+from stillscene.scene.adapter import Adapter
+from stillscene.scene.detector import SceneDetector
+from stillscene.scene.interface import Detection, Detector, Weighting, keep_within
+from stillscene.scene.settings import NO_STAGES, SceneSettings
+from stillscene.subtractor.formats import FrameFormat, format_of
 from stillscene.subtractor.intake import Intake
+from stillscene.subtractor.plain import PlainDetector
+from stillscene.subtractor.value_range import ValueRange
 
-MOST_PRIMING_ROUNDS = 1000
-_RIM = 6  # pixels that rules look at from inside a region
+_RIM = 6  # pixels that kernels look at from inside a region
+_LEAST_CONTEXT = 1 / 8  # of the frame
 
 
-class Pipeline(Stateful, ABC):
-    """A model with its intake and clean-up. Building one takes no memory until it is used."""
+class Pipeline(Stateful):
+    """Everything that depends on the frames' format. It takes little memory until it is used."""
 
-    opponent = False
-    """Whether the model sees luma and chroma, rather than the caller's channels."""
+    saved_state = saves("intake") | {"": "detector"}  # whose keys need no prefix
 
     def __init__(
-        self, grid: Grid, settings: Mapping[str, Any], frames: FrameFormat, depth: type
+        self,
+        method: type[Method],
+        grid: Grid,
+        settings: Mapping[str, Any],
+        frames: FrameFormat,
+        region: NDArray[np.bool_] | None,
     ) -> None:
-        self.grid, self.format = grid, frames
-        self.planes, self._background = (
-            grid.image(depth, frames.channels, keep=False) for _ in range(2)
-        )
-        self.intake = Intake(grid, frames, settings["value_range"], self.planes, self.opponent)
-        self.score, self.mask = (grid.image(np.uint8, keep=False) for _ in range(2))
-        self._sensitivity = settings["sensitivity"]
-        self._morphology = Morphology(
-            grid, settings["opening"], settings["closing"], settings["min_area"]
-        )
-        self._region: Buffer | None = None
-        self._judged: Buffer | None = None
-        self._watched: NDArray[np.bool_] | None = None
+        self._method, self.grid, self._settings, self.format = method, grid, settings, frames
+        has_stages = issubclass(method, StagedModel) or settings["refine"]
+        scored = _with_context(region) if region is not None and has_stages else region
+        self._region = self._as_image(region)
+        self._scored = self._region if scored is region else self._as_image(scored)
+        self._watched = None if scored is None else _widened(scored, _RIM)
+        self._accepted: tuple[Any, ...] = ()
+        self.detector = self._new_detector()
+        self.intake = Intake(grid, frames, settings["value_range"], self.detector)
+        self._background = grid.image(self.detector.dtype, frames.channels, keep=False)
+        # The stages drop small blobs themselves. Only reshaping or cutting can make new ones.
+        reshapes = max(settings["opening"], settings["closing"]) > 1 or scored is not region
+        min_area = settings["min_area"] if reshapes or not has_stages else 0
+        self._morphology = Morphology(grid, settings["opening"], settings["closing"], min_area)
+        if self._watched is not None:
+            self.intake.planes.keep = True  # what it holds outside the region is seen from inside
+            grid.restrict(self._watched)
 
-    @property
-    @abstractmethod
-    def ready(self) -> bool:
-        """False while the model is still starting."""
+    def require_format(self, array: Any) -> None:
+        """Raise `TypeError` or `ValueError` unless a caller's array is like the first."""
+        if (array.shape, array.dtype) != self._accepted:
+            if (found := format_of(array, self._settings["cameras"])) != self.format:
+                raise ValueError(
+                    f"This frame has {found}, but the model was learnt with {self.format}."
+                )
+            self._accepted = (array.shape, array.dtype)
 
-    @abstractmethod
-    def start(self) -> None:
-        """Set the model up from the frame in `planes`."""
+    def start(self, pictures: NDArray[Any], ranges: Sequence[ValueRange]) -> None:
+        """Start the detector from a picture for each camera."""
+        with self.everywhere():
+            self.intake.start(pictures, ranges)
+            self.start_detector()
 
-    @abstractmethod
-    def classify(self, may_learn: bool) -> None:
-        """Queue the steps from `planes` to `score` and `mask`, with `weigh` between them."""
+    def start_detector(self) -> None:
+        """Start the detector from the frame that the intake holds."""
+        ranges = self.intake.ranges
+        steps, from_black = [each.step for each in ranges], [each.low == 0 for each in ranges]
+        self.detector.start(self.intake.planes, steps, from_black)
 
-    @abstractmethod
-    def learn(self, seconds: float) -> None:
-        """Queue learning from the frame just detected."""
+    def forget(self) -> None:
+        """Put a detector that has seen nothing in the place of this one."""
+        self.grid.release()
+        self.detector = self._new_detector()
 
-    @abstractmethod
-    def draw_background(self, out: Buffer) -> None:
-        """Queue writing the background, in the form of `planes`."""
-
-    def scene_changes(self) -> list[bool]:
-        """Tell for each camera whether the frame just detected is a scene change."""
-        return [False] * self.grid.cameras
-
-    def restrict(self, region: NDArray[np.bool_]) -> None:
-        """Find foreground only in a region, and spend no time far from it."""
-        judged = self.context_of(region)
-        self._region = self._judged = self._as_image(region)
-        if judged is not region:
-            self._judged = self._as_image(judged)
-        self._watched = widened(judged, _RIM)
-        self.planes.keep = True  # what it holds outside the region is seen from inside
-        self.grid.restrict(self._watched)
-
-    def context_of(self, region: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Return the pixels that must be judged, for those of a region to come out right."""
-        return region
-
-    def begin(self, frame: Any) -> None:
-        """Set everything up from a first frame."""
-        with self._everywhere():
-            self.intake.unpack_first(frame)
-            self.start()
-
-    def take(self, frame: Any) -> bool:
-        """Fill `planes`, and tell whether some pixel was NaN."""
+    def detect(self, frame: Any, may_learn: bool) -> Detection:
+        """Find the mask of a frame from `Grid.frame`."""
         has_missing = self.intake.unpack(frame)
         if has_missing:
-            self.draw_background(self._background)
+            self.detector.draw_background(self._background)
             self.intake.fill_missing(frame, self._background)
-        return has_missing
-
-    def detect(self, frame: Any, may_learn: bool) -> None:
-        """Queue the steps from a frame to `score` and `mask`."""
-        has_missing = self.take(frame)
-        self.classify(may_learn)
-        if self._judged is not self._region:
-            self.grid.run(keep_within, self._region, self.mask)
-        self._morphology.apply(self.mask)
+        detection = self.detector.detect(self.intake.planes, may_learn)
+        mask = detection.mask
+        if self._scored is not self._region:
+            self.grid.run(keep_within, mask, self._region, mask)
+        self._morphology.apply(mask)
         if self._region is not None:
-            self.grid.run(keep_within, self._region, self.mask)
+            self.grid.run(keep_within, mask, self._region, mask)
         if has_missing:
-            self.intake.clear_missing(frame, self.mask)
-
-    def weigh(self) -> None:
-        """Apply the sensitivity and the region to the model's scores."""
-        if self._sensitivity != 1:
-            self.grid.run(scale_scores, self._sensitivity, self.score)
-        if self._judged is not None:
-            self.grid.run(keep_within, self._judged, self.score)
-
-    def prime(self, arrays: Sequence[Any], seconds: float) -> None:
-        """Learn from frames, going round them again if the model needs more."""
-        self.begin(self.grid.frame(arrays[0]))
-        for turn in range(MOST_PRIMING_ROUNDS * len(arrays)):
-            if self.ready and turn >= len(arrays):
-                break
-            self.study(arrays[turn % len(arrays)], seconds)
-
-    def study(self, array: Any, seconds: float) -> None:
-        """Detect and learn one frame."""
-        self.detect(self.grid.frame(array), may_learn=True)
-        self.learn(seconds)
-        self.grid.flush()
+            self.intake.clear_missing(frame, mask)
+        return detection
 
     def background(self) -> NDArray[Any]:
         """Return each camera's background, in the frames' format."""
-        with self._everywhere():
-            self.draw_background(self._background)
+        with self.everywhere():
+            self.detector.draw_background(self._background)
         return self.intake.restore(self._background)
 
-    def _as_image(self, region: NDArray[np.bool_]) -> Buffer:
-        image = self.grid.image(np.uint8, keep=False)
-        image.set(region[..., None] * np.uint8(255))
-        return image
-
     @contextmanager
-    def _everywhere(self) -> Iterator[None]:
+    def everywhere(self) -> Iterator[None]:
         """Work outside the region too."""
         if self._watched is None:
             yield
@@ -151,50 +116,40 @@ class Pipeline(Stateful, ABC):
         finally:
             self.grid.restrict(self._watched)
 
+    def _new_detector(self) -> Detector:
+        method, grid, settings = self._method, self.grid, self._settings
+        channels, own = self.format.channels, method.Settings.pick(settings)
+        weighting = Weighting(grid, settings["sensitivity"], self._scored)
+        model: StagedModel
+        if issubclass(method, StagedModel):
+            dtype = np.dtype(np.uint8 if self.format.dtype == "uint8" else np.uint16)
+            model = method(grid, channels, dtype, own)
+        else:
+            assert issubclass(method, Model)
+            if not settings["refine"]:
+                return PlainDetector(method(grid, channels, own), weighting)
+            model = Adapter(grid, channels, method(grid, channels, own))
+        stages = SceneSettings.pick(settings) if settings["refine"] else NO_STAGES
+        return SceneDetector(grid, model, stages, weighting, settings["min_area"], self._watched)
 
-class PlainPipeline(Pipeline):
-    """A method as published, with only its own post-processing."""
-
-    def __init__(
-        self, model: type[Model], grid: Grid, settings: Mapping[str, Any], frames: FrameFormat
-    ) -> None:
-        super().__init__(grid, settings, frames, np.uint8)
-        self.model = model(grid, frames.channels, model.Settings.pick(settings))
-
-    @property
-    def ready(self) -> bool:
-        return self.model.ready
-
-    def start(self) -> None:
-        self.model.start(self.planes)
-
-    def classify(self, may_learn: bool) -> None:
-        self.model.score(self.planes, self.score)
-        self.weigh()
-        self.model.decide(self.planes, self.score, self.mask)
-
-    def learn(self, seconds: float) -> None:
-        self.model.learn(self.planes, self.mask, seconds)
-        self.model.frames += 1
-
-    def draw_background(self, out: Buffer) -> None:
-        self.model.background(out)
+    def _as_image(self, region: NDArray[np.bool_] | None) -> Buffer | None:
+        if region is None:
+            return None
+        image = self.grid.image(np.uint8, keep=False)
+        image.set(region[..., None] * np.uint8(255))
+        return image
 
 
-def widened(region: NDArray[np.bool_], rim: int) -> NDArray[np.bool_]:
+def _with_context(region: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Grow a small region, or an object that fills it has no outline and seems a new scene."""
+    while 0 < region.mean() < _LEAST_CONTEXT:
+        region = _widened(region, 1 + max(region.shape) // 64)
+    return region
+
+
+def _widened(region: NDArray[np.bool_], rim: int) -> NDArray[np.bool_]:
     """Return a region with the pixels that are within `rim` of it, across and down."""
     for _ in range(2):
         counts = np.pad(region, [(rim + 1, rim), (0, 0)]).cumsum(axis=0, dtype=np.int32)
         region = (counts[2 * rim + 1 :] > counts[: len(region)]).T
     return region
-
-
-@kernel
-def scale_scores(factor: float, score: View) -> None:
-    """Multiply the scores. One that is off the scale stays there: it may be any size."""
-    score[0] = where(score[0] == 255, 255, u8(clip(f32(score[0]) * factor + 0.5, 0, 255)))
-
-
-@kernel
-def keep_within(region: View, image: View) -> None:
-    image[0] &= region[0]

@@ -34,7 +34,8 @@ class Result:
     ready
         False while the model is still starting.
     scene_change
-        Whether the light or the camera changed on this frame; found only by the scene stages.
+        Whether the light or the camera changed on this frame; found by the scene stages, and
+        when deep frames need another range.
     time
         The frame's time in seconds.
     """

@@ -1,75 +1,24 @@
-"""A model's state as named arrays, and the file that holds them."""
+"""The file that holds a model: a NumPy archive of its state, with a header in JSON."""
 
 import json
-import os
-import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stillscene.compute import Buffer
-from stillscene.models.base import Stateful
+from stillscene.atomic import atomic
+from stillscene.subtractor.state import FORMAT_VERSION, Arrays
 
-FORMAT_VERSION = 1
 _HEADER = "stillscene"
-
-Arrays = dict[str, NDArray[Any]]
-
-
-def _saved(owner: Stateful, prefix: str = "") -> Iterator[tuple[str, Stateful, str, Any]]:
-    for name, value in vars(owner).items():
-        if name.startswith("_"):
-            continue
-        if isinstance(value, Stateful):
-            yield from _saved(value, f"{prefix}{name}.")
-        elif isinstance(value, int | float | np.generic | np.ndarray) or (
-            isinstance(value, Buffer) and value.keep
-        ):
-            yield prefix + name, owner, name, value
-
-
-def collect(owner: Stateful) -> Arrays:
-    """Return copies of everything saved in `owner`, in plain order whatever the device."""
-    return {
-        path: value.get() if isinstance(value, Buffer) else np.array(value)
-        for path, _, _, value in _saved(owner)
-    }
-
-
-def restore(root: Stateful, arrays: Mapping[str, NDArray[Any]]) -> None:
-    """Undo `collect`, on an object that was built in the same way."""
-    for path, owner, name, value in list(_saved(root)):
-        if path not in arrays:
-            raise ValueError(f"{path} is missing")
-        stored = arrays[path]
-        if not isinstance(value, Buffer):
-            setattr(owner, name, stored.copy() if isinstance(value, np.ndarray) else stored.item())
-        elif (stored.shape, stored.dtype) == (value.shape, value.dtype):
-            value.set(stored)
-        else:
-            raise ValueError(f"{path} has the wrong shape or type")
-
-
-def host_bytes(owner: Stateful) -> int:
-    """Return the size of the state that is kept in NumPy arrays."""
-    return sum(value.nbytes for *_, value in _saved(owner) if isinstance(value, np.ndarray))
 
 
 def write(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
     """Write a model file. Until it is complete and on disk, any earlier file stays as it was."""
-    text = np.array(json.dumps({"format": FORMAT_VERSION, **header}))
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
-        draft = Path(folder, "model.npz")
-        with draft.open("wb") as file:
-            np.savez(file, allow_pickle=False, **{_HEADER: text}, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+    with atomic(path, sync=True) as partial, partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, **{_HEADER: np.array(json.dumps(header))}, **arrays)
 
 
 def read(path: Path) -> tuple[dict[str, Any], Arrays]:

@@ -1,12 +1,12 @@
 """A comparison as one HTML page that needs no other file."""
 
-import os
 import platform
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
+import loky
 
 from stillscene import __version__
 from stillscene.evaluation import labels
@@ -42,7 +42,7 @@ def write_report(results: Results, failures: list[str], threads: int, path: Path
     )
     page = environment.get_template("report.html").render(
         version=__version__,
-        machine=f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
+        machine=f"{platform.system()} {platform.machine()}, {loky.cpu_count()} cores",
         threads=threads,
         sweep=results.sweep,
         factors=FACTORS,

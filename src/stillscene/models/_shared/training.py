@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.lanes import u8, u32
-from stillscene.models.base import Model
+from stillscene.models.base import Model, saves
 
 _NEGLIGIBLE_VARIANCE = 1e-10  # of the largest
 
@@ -23,6 +23,8 @@ class TrainedModel(Model):
     samples
         Those frames, as (training frames, channels) for each pixel.
     """
+
+    saved_state = saves("samples")
 
     def __init__(self, grid: Grid, channels: int, settings: Any) -> None:
         super().__init__(grid, channels, settings)

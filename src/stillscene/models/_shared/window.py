@@ -8,7 +8,7 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, absdiff, any_lane, f32, maximum, u8, u16, where
-from stillscene.models.base import Model, to_score
+from stillscene.models.base import Model, saves, to_score
 from stillscene.models.sample_ring import MOST_SAMPLES, SampleRing
 from stillscene.models.selectivity import Selectivity, SelectivitySettings
 from stillscene.parameters import parameter
@@ -39,6 +39,7 @@ class WindowModel(Model):
     source = (
         "Lo and Velastin, Automatic congestion detection system for underground platforms, 2001"
     )
+    saved_state = saves("ring", "totals", "selectivity")
 
     def __init__(self, grid: Grid, channels: int, settings: WindowSettings) -> None:
         super().__init__(grid, channels, settings)

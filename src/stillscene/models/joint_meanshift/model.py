@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from stillscene.compute import Buffer, Grid
-from stillscene.models._shared.staged import Scene, StagedModel
+from stillscene.models._shared.staged import Context, StagedModel
+from stillscene.models.base import saves
 from stillscene.models.joint_meanshift.fitting import refit, replace_pixels
 from stillscene.models.joint_meanshift.schedule import (
     FIRST_ROW,
@@ -46,6 +47,7 @@ class JointMeanShift(StagedModel):
     threshold_name = "sensitivity"
     cleanup_defaults: ClassVar = {"min_area": 8}
     priming_interval = 0.2
+    saved_state = saves("samples", "modes", "weights", "noise", "core", "schedule")
 
     def __init__(
         self, grid: Grid, channels: int, dtype: np.dtype[Any], settings: JointMeanShiftSettings
@@ -55,25 +57,25 @@ class JointMeanShift(StagedModel):
         self.modes = grid.state(dtype, settings.modes, channels + 2)
         self.weights = grid.state(np.uint8, settings.modes)
         self.noise = grid.state(np.float32, 3)
-        self.still = grid.image(dtype, channels)
+        self.background = grid.image(dtype, channels)
         self.core = grid.state(dtype, 2)
-        self._fit = Fit(self.modes, self.weights, self.noise, self.still, self.core)
+        self._fit = Fit(self.modes, self.weights, self.noise, self.background, self.core)
         self._free = grid.scratch(np.uint8, settings.samples)
         self.schedule = grid.table(np.int64, FIRST_ROW + grid.height)
 
-    def start(self, frame: Buffer, scene: Scene) -> None:
-        self._grid.run(restart_schedule, scene.orders, self.schedule, rows=range(1))
-        self._grid.run(replace_pixels, frame, True, self.schedule, self.samples, self._fit, scene)
+    def start(self, frame: Buffer, context: Context) -> None:
+        self._grid.run(restart_schedule, context.camera_flags, self.schedule, rows=range(1))
+        self._grid.run(replace_pixels, frame, True, self.schedule, self.samples, self._fit, context)
 
-    def score(self, frame: Buffer, scene: Scene, score: Buffer) -> None:
-        self._grid.run(score_modes, frame, self._fit, scene, score)
+    def score(self, frame: Buffer, context: Context, score: Buffer) -> None:
+        self._grid.run(score_modes, frame, self._fit, context, score)
 
-    def learn(self, frame: Buffer, scene: Scene, seconds: float) -> None:
-        run, window = self._grid.run, (self.schedule, self.samples, self._fit, scene)
+    def learn(self, frame: Buffer, context: Context, seconds: float) -> None:
+        run, window = self._grid.run, (self.schedule, self.samples, self._fit, context)
         run(replace_pixels, frame, False, *window)
         run(refit, frame, *window, self._free)
         period = max(LEAST_PERIOD, round(self._settings.interval / max(seconds, 1e-3)))
-        run(advance_schedule, scene.orders, period, self.schedule, rows=range(1))
+        run(advance_schedule, context.camera_flags, period, self.schedule, rows=range(1))
 
-    def end_survey(self) -> None:
+    def end_priming(self) -> None:
         self._grid.run(pause_schedule, self.schedule, rows=range(1))

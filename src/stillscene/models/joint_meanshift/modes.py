@@ -27,17 +27,17 @@ LEAST_WEIGHT = 2  # samples; a mode with fewer is spent
 
 
 @helper
-def reach(floor: float, noises: float, noise: Lanes, units: View, example: Lanes) -> Lanes:
-    return like(minimum(floor * units[UNIT] + noises * noise, brightest(example)), example)
+def reach(floor: float, noises: float, noise: Lanes, scale: View, example: Lanes) -> Lanes:
+    return like(minimum(floor * scale[UNIT] + noises * noise, brightest(example)), example)
 
 
 @helper
-def shift_mode(samples: View, k: int, wanted: Lanes, fit: Fit, units: View, free: View) -> Lanes:
+def shift_mode(samples: View, k: int, wanted: Lanes, fit: Fit, scale: View, free: View) -> Lanes:
     """Move a mode to the mean of the free samples within its bandwidth; claim and count them."""
-    modes, in_colour, last = fit.modes, len(fit.still) > 1, samples.shape[1] - 1
+    modes, in_colour, last = fit.modes, len(fit.background) > 1, samples.shape[1] - 1
     luma, orange, green = modes[k, 0], modes[k, 1], modes[k, 2]
-    luma_reach = reach(LUMA_BANDWIDTH, BANDWIDTH_NOISES, fit.noise[LUMA], units, luma)
-    colour_reach = reach(COLOUR_BANDWIDTH, BANDWIDTH_NOISES, fit.noise[COLOUR], units, luma)
+    luma_reach = reach(LUMA_BANDWIDTH, BANDWIDTH_NOISES, fit.noise[LUMA], scale, luma)
+    colour_reach = reach(COLOUR_BANDWIDTH, BANDWIDTH_NOISES, fit.noise[COLOUR], scale, luma)
     count, zero = u8(0), widen(like(0, luma))
     sums = (zero, zero, zero, zero, zero)
     for i in range(len(samples)):
@@ -64,10 +64,10 @@ def shift_mode(samples: View, k: int, wanted: Lanes, fit: Fit, units: View, free
 def restart_mode(samples: View, newest: int, k: int, spent: Lanes, fit: Fit, free: View) -> None:
     """Put spent modes on the newest free sample."""
     for age in range(len(samples)):
-        i = newest - age + len(samples) * (age > newest)
+        i = newest - age if age <= newest else newest - age + len(samples)
         chosen = spent & (free[i] != 0)
         if any_lane(chosen):
-            for c in range(len(fit.still)):
+            for c in range(len(fit.background)):
                 fit.modes[k, c] = where(chosen, samples[i, c], fit.modes[k, c])
             spent &= ~chosen
 
@@ -88,7 +88,7 @@ def promote_heaviest(fit: Fit) -> None:
 
 
 @helper
-def shift_modes(samples: View, newest: int, due: Lanes, fit: Fit, units: View, free: View) -> None:
+def shift_modes(samples: View, newest: int, due: Lanes, fit: Fit, scale: View, free: View) -> None:
     """Give each mode one step of mean shift, over the samples that no earlier mode has claimed."""
     for i in range(len(samples)):
         free[i] = 1
@@ -98,7 +98,7 @@ def shift_modes(samples: View, newest: int, due: Lanes, fit: Fit, units: View, f
         if any_lane(wanted):
             if k:
                 restart_mode(samples, newest, k, wanted & (fit.weights[k] == 0), fit, free)
-            count = shift_mode(samples, k, wanted, fit, units, free)
+            count = shift_mode(samples, k, wanted, fit, scale, free)
         unclaimed -= count
         weight = where(count >= LEAST_WEIGHT, count, 0 if k else 1)
         fit.weights[k] = where(due, weight, fit.weights[k])

@@ -13,7 +13,7 @@ SWEEPS, PHASE, PERIOD, FIRST_ROW = range(4)
 LEAST_PERIOD = 16  # frames, so that a slow camera costs no more for each frame
 HURRY_FACTOR = 4
 EAGER_SWEEPS = 8  # at first the period is 1, and it doubles after this many sweeps
-SURVEYED_SWEEPS, PAUSE = 4, 32  # after a survey of so many sweeps, one takes so many frames
+PRIMED_SWEEPS, PAUSE = 4, 32  # after priming with so many sweeps, one takes so many frames
 
 
 @helper
@@ -28,29 +28,29 @@ def mark_rows(schedule: View, due: bool) -> None:
 
 
 @row_kernel
-def restart_schedule(orders: View, schedule: View) -> None:
-    if orders[RESTART]:
+def restart_schedule(flags: View, schedule: View) -> None:
+    if flags[RESTART]:
         schedule[SWEEPS], schedule[PHASE], schedule[PERIOD] = 0, 0, 1
         mark_rows(schedule, True)
 
 
 @row_kernel
 def pause_schedule(schedule: View) -> None:
-    """Put eagerness off: a survey has just sampled the frames that come first."""
-    if schedule[SWEEPS] >= SURVEYED_SWEEPS:
+    """Put eagerness off: priming has just sampled the frames that come first."""
+    if schedule[SWEEPS] >= PRIMED_SWEEPS:
         mark_rows(schedule, False)
         schedule[PHASE], schedule[PERIOD] = 0, PAUSE
         mark_rows(schedule, True)
 
 
 @row_kernel
-def advance_schedule(orders: View, period: int, schedule: View) -> None:
+def advance_schedule(flags: View, period: int, schedule: View) -> None:
     """Sample eagerly at first and while the light changes, and otherwise once in `period`."""
     mark_rows(schedule, False)
     schedule[PHASE] += 1
     if schedule[PHASE] == schedule[PERIOD]:
         sweeps = schedule[SWEEPS] + 1
-        if orders[HURRY]:
+        if flags[HURRY]:
             period //= HURRY_FACTOR
         eager = 1 << min(sweeps // EAGER_SWEEPS, 30)
         schedule[SWEEPS], schedule[PHASE], schedule[PERIOD] = sweeps, 0, min(period, eager)

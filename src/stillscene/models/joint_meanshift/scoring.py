@@ -23,7 +23,7 @@ from stillscene.compute.lanes import (
 from stillscene.imaging.cells import differs_from_one, interpolate
 from stillscene.imaging.colour import brightest, chroma, from_opponent, gradients
 from stillscene.imaging.labels import THRESHOLD
-from stillscene.models._shared.staged import FINENESS, UNIT, Scene
+from stillscene.models._shared.staged import TOLERANCE_SCALE, UNIT, Context
 
 LUMA, TEXTURE, COLOUR = range(3)
 
@@ -46,10 +46,10 @@ class Fit(NamedTuple):
     weights: Any
     noise: Any
     """The usual distance from the nearest mode: in luma, texture and colour."""
-    still: Any
+    background: Any
     """The heaviest mode's channels, as an image."""
     core: Any
-    """How far luma and chroma may be from `still` for the score to be zero."""
+    """How far luma and chroma may be from `background` for the score to be zero."""
 
 
 Stored = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
@@ -99,12 +99,12 @@ def as_features(stored: Stored, in_colour: bool) -> Features:
 def nearest_mode(seen: Stored, fit: Fit) -> Stored:
     """Choose a mode by plain distance, so that only one has to be scored in full."""
     best = stored_mode(fit.modes, 0)
-    least = apart(seen, best, len(fit.still) > 1)
+    least = apart(seen, best, len(fit.background) > 1)
     for k in range(1, len(fit.modes)):
         exists = fit.weights[k] > 0
         if any_lane(exists):
             mode = stored_mode(fit.modes, k)
-            distance = apart(seen, mode, len(fit.still) > 1)
+            distance = apart(seen, mode, len(fit.background) > 1)
             nearer = exists & (distance < least)
             least = where(nearer, distance, least)
             best = (
@@ -130,36 +130,38 @@ def under_gain(mode: Features, gain: Lanes, white: Lanes) -> Features:
 
 
 @helper
-def luma_tolerance(mode: Features, share: Lanes, fit: Fit, units: View) -> Lanes:
+def luma_tolerance(mode: Features, share: Lanes, fit: Fit, scale: View) -> Lanes:
     """Allow for noise, for a `share` more or less light, and for an edge that is slightly off."""
     leeway = share * mode.luma + EDGE_LUMA * (abs(mode.across) + abs(mode.down))
-    return LUMA_FLOOR * units[UNIT] + units[FINENESS] * leeway + LUMA_NOISES * fit.noise[LUMA]
+    return (
+        LUMA_FLOOR * scale[UNIT] + scale[TOLERANCE_SCALE] * leeway + LUMA_NOISES * fit.noise[LUMA]
+    )
 
 
 @helper
 def compare(
-    seen: Features, mode: Features, fit: Fit, units: View
+    seen: Features, mode: Features, fit: Fit, scale: View
 ) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """Return the squared score against one mode, and the distances in luma, texture and colour."""
-    unit, fineness = units[UNIT], units[FINENESS]
+    unit, tolerance_scale = scale[UNIT], scale[TOLERANCE_SCALE]
     ratio = clip((seen.luma + unit) / (mode.luma + unit), LEAST_RATIO, MOST_RATIO)
     edge = abs(mode.across) + abs(mode.down)
 
     luma = abs(seen.luma - mode.luma)
-    z = luma / luma_tolerance(mode, where(seen.luma < mode.luma, f32(DARKER), BRIGHTER), fit, units)
+    z = luma / luma_tolerance(mode, where(seen.luma < mode.luma, f32(DARKER), BRIGHTER), fit, scale)
     square = z * z
 
     texture = abs(seen.across - ratio * mode.across) + abs(seen.down - ratio * mode.down)
-    leeway = EDGE_TEXTURE * fineness * edge
+    leeway = EDGE_TEXTURE * tolerance_scale * edge
     z = texture / (TEXTURE_FLOOR * unit + leeway + TEXTURE_NOISES * fit.noise[TEXTURE])
     square += z * z
 
     colour = f32(0)
-    if len(fit.still) > 1:
+    if len(fit.background) > 1:
         colour = maximum(
             abs(seen.orange - ratio * mode.orange), abs(seen.green - ratio * mode.green)
         )
-        leeway = SATURATION * fineness * (abs(mode.orange) + abs(mode.green))
+        leeway = SATURATION * tolerance_scale * (abs(mode.orange) + abs(mode.green))
         z = colour / (COLOUR_FLOOR * unit + leeway + COLOUR_NOISES * fit.noise[COLOUR])
         square += z * z
     return square, luma, texture, colour
@@ -167,36 +169,36 @@ def compare(
 
 @helper
 def is_outside_core(frame: View, fit: Fit) -> Lanes:
-    outside = absdiff(frame[0], fit.still[0]) > fit.core[0]
+    outside = absdiff(frame[0], fit.background[0]) > fit.core[0]
     for c in range(1, len(frame)):
-        outside |= absdiff(frame[c], fit.still[c]) > fit.core[1]
+        outside |= absdiff(frame[c], fit.background[c]) > fit.core[1]
     return outside
 
 
 @helper
 def is_lone_noise(frame: View, fit: Fit) -> Lanes:
     """Tell whether a pixel is barely outside its core, and its row's neighbours are not."""
-    lone = absdiff(frame[0], fit.still[0]) >> 1 <= fit.core[0]
+    lone = absdiff(frame[0], fit.background[0]) >> 1 <= fit.core[0]
     for c in range(len(frame)):
         core = fit.core[min(c, 1)]
-        lone &= absdiff(frame[c], fit.still[c]) >> 1 <= core
-        left = absdiff(frame.near(0, -1)[c], fit.still.near(0, -1)[c])
-        right = absdiff(frame.near(0, 1)[c], fit.still.near(0, 1)[c])
+        lone &= absdiff(frame[c], fit.background[c]) >> 1 <= core
+        left = absdiff(frame.near(0, -1)[c], fit.background.near(0, -1)[c])
+        right = absdiff(frame.near(0, 1)[c], fit.background.near(0, 1)[c])
         lone &= average(left, right) <= core
     return lone
 
 
 @helper
-def match(frame: View, fit: Fit, scene: Scene) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def match(frame: View, fit: Fit, context: Context) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """`compare` with the nearest mode or, if that is better, the heaviest in the present light."""
     stored, in_colour = stored_seen(frame), len(frame) > 1
     seen, mode = as_features(stored, in_colour), as_features(nearest_mode(stored, fit), in_colour)
-    best = compare(seen, mode, fit, scene.units)
+    best = compare(seen, mode, fit, context.noise_scale)
     unmatched = best[0] > MATCHED * MATCHED
-    if any_lane(unmatched) and differs_from_one(scene.gains):
+    if any_lane(unmatched) and differs_from_one(context.gains):
         heaviest = as_features(stored_mode(fit.modes, 0), in_colour)
-        mode = under_gain(heaviest, interpolate(scene.gains), brightest(frame[0]))
-        found = compare(seen, mode, fit, scene.units)
+        mode = under_gain(heaviest, interpolate(context.gains), brightest(frame[0]))
+        found = compare(seen, mode, fit, context.noise_scale)
         better = unmatched & (found[0] < best[0])
         best = (
             where(better, found[0], best[0]),
@@ -208,7 +210,7 @@ def match(frame: View, fit: Fit, scene: Scene) -> tuple[Lanes, Lanes, Lanes, Lan
 
 
 @kernel
-def score_modes(frame: View, fit: Fit, scene: Scene, score: View) -> None:
+def score_modes(frame: View, fit: Fit, context: Context, score: View) -> None:
     """Most pixels lie within their core and score zero, and most tiles hold only such pixels."""
     score[0] = 0
     outside = is_outside_core(frame, fit)
@@ -220,5 +222,5 @@ def score_modes(frame: View, fit: Fit, scene: Scene, score: View) -> None:
         fit.modes.expect(ROWS_AHEAD)
         fit.weights.expect(ROWS_AHEAD)
         fit.noise.expect(ROWS_AHEAD)
-        distance = sqrt(match(frame, fit, scene)[0])
+        distance = sqrt(match(frame, fit, context)[0])
         score[0] = where(outside, u8(minimum(distance * THRESHOLD, 255)), 0)

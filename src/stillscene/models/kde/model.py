@@ -9,7 +9,7 @@ from stillscene.compute.lanes import average, maximum, minimum, u8, where
 from stillscene.imaging.components import label, new_runs
 from stillscene.imaging.labels import FOREGROUND
 from stillscene.models._shared.training import fill_scores
-from stillscene.models.base import Model, copy_fields
+from stillscene.models.base import Model, copy_fields, saves
 from stillscene.models.kde import density, masks
 from stillscene.models.kde.density import GREATEST, LATEST, LEAST, Kernels, kernel_table
 from stillscene.models.sample_ring import SampleRing, Samples, middle_pair, sample
@@ -68,6 +68,8 @@ class KdeSettings(SelectivitySettings):
 class _Window(SampleRing):
     """One model's samples, and their summary: the latest, and bounds that hold them all."""
 
+    saved_state = saves("summary")
+
     def __init__(self, grid: Grid, length: int, channels: int) -> None:
         super().__init__(grid, length, channels, private=True)
         self._grid, self.summary = grid, grid.image(np.uint8, 3 * channels)
@@ -108,6 +110,16 @@ class Kde(Model):
     Settings = KdeSettings
     source = (
         "Elgammal, Harwood and Davis, Non-parametric model for background subtraction, ECCV 2000"
+    )
+    saved_state = saves(
+        "short",
+        "long",
+        "rows",
+        "limits",
+        "table",
+        "previous",
+        "was_withheld",
+        "selectivity",
     )
 
     def __init__(self, grid: Grid, channels: int, settings: KdeSettings) -> None:

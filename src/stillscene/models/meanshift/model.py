@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from stillscene.compute import Buffer, Grid
-from stillscene.models.base import Model, Stateful
+from stillscene.models.base import Model, Stateful, saves
 from stillscene.models.meanshift.bandwidth import SCALES, scales
 from stillscene.models.meanshift.density import BELL_FIELDS, Bells, score_density, show_first_modes
 from stillscene.models.meanshift.explanation import Explanation, read_bell
@@ -32,6 +32,8 @@ class _Cycle(Stateful):
     The pace follows the mean time between frames, and changes only between cycles: otherwise
     uneven timestamps could make a row miss its turn for ever.
     """
+
+    saved_state = saves("period", "step", "frames", "seconds")
 
     def __init__(self, height: int, settings: MeanShiftSettings) -> None:
         self._height, self._settings = height, settings
@@ -71,6 +73,7 @@ class MeanShift(Model):
     source = "Piccardi and Jan, Mean-shift background image modelling, ICIP 2004"
     cleanup_defaults: ClassVar[dict[str, int]] = {"opening": 2, "closing": 7}
     settings: MeanShiftSettings
+    saved_state = saves("samples", "oldest", "selectivity", "bells", "found", "bandwidths", "cycle")
 
     def __init__(self, grid: Grid, channels: int, settings: MeanShiftSettings) -> None:
         super().__init__(grid, channels, settings)

@@ -7,7 +7,7 @@ import numpy as np
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, absdiff, maximum, u8, u32, where
 from stillscene.models._shared.pictures import score_difference
-from stillscene.models.base import Model, copy_fields
+from stillscene.models.base import Model, copy_fields, saves
 from stillscene.models.sakbot.blobs import BlobSettings, BlobSorter
 from stillscene.models.sample_ring import MOST_SAMPLES, SampleRing, Samples, sample, store
 from stillscene.models.selectivity import Selectivity, SelectivitySettings
@@ -43,6 +43,7 @@ class Sakbot(Model):
 
     Settings = SakbotSettings
     source = "Cucchiara et al., Detecting moving objects, ghosts and shadows in video streams, 2003"
+    saved_state = saves("ring", "picture", "previous", "selectivity")
 
     def __init__(self, grid: Grid, channels: int, settings: SakbotSettings) -> None:
         super().__init__(grid, channels, settings)

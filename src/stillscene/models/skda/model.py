@@ -9,7 +9,7 @@ from stillscene.compute import Buffer, Grid, View, kernel
 from stillscene.compute.functions import exp, log
 from stillscene.compute.lanes import any_lane, clip, f32, minimum, sqrt, u8, where
 from stillscene.models._shared.training import TrainedModel
-from stillscene.models.base import to_score
+from stillscene.models.base import saves, to_score
 from stillscene.models.skda.mixture import ModeTable, detect_modes, load, propagate_modes
 from stillscene.models.skda.modes import colour, height, mahalanobis
 from stillscene.parameters import Parameters, parameter
@@ -70,6 +70,7 @@ class Skda(TrainedModel):
         "Han, Comaniciu and Davis, Sequential kernel density approximation through mode "
         "propagation: applications to background modeling, ACCV 2004"
     )
+    saved_state = saves("weights", "heaviest", "others")
 
     def __init__(self, grid: Grid, channels: int, settings: SkdaSettings) -> None:
         super().__init__(grid, channels, settings)

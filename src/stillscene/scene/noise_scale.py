@@ -4,14 +4,15 @@ Tolerances are stated in 8-bit levels, which suits cameras whose noise is a leve
 scientific camera may have a hundredth of that, so for deep frames they shrink with the noise.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stillscene.compute import Buffer, Grid
-from stillscene.models._shared.staged import FINENESS, FROM_BLACK, HALVINGS, UNIT
-from stillscene.models.base import Stateful
+from stillscene.compute import Buffer
+from stillscene.models._shared.staged import FROM_BLACK, HALVINGS, TOLERANCE_SCALE, UNIT
+from stillscene.models.base import Stateful, saves
+from stillscene.scene.buffers import Buffers
 
 _COUNTS_PER_LEVEL = 256
 _LEVELS_PER_DEVIATION = 2.5
@@ -23,8 +24,8 @@ _EXPOSURE_PERIOD = 128  # frames
 _TRIES = 30  # frames; the first ones may be repeats
 
 
-class Units(Stateful):
-    """Measures each camera's noise once, between the first frame and one that differs.
+class NoiseScale(Stateful):
+    """Keeps the table `noise_scale`. Noise is measured once, on the first frame that differs.
 
     Attributes
     ----------
@@ -36,22 +37,28 @@ class Units(Stateful):
         How bright the background is, from `_DIMMEST` to 1.
     from_black
         Whether level 0 stands for no light. If not, ratios of brightness mean little.
+    grey
+        Whether the last frame had no colour to speak of.
     """
 
-    def __init__(self, grid: Grid, dtype: np.dtype[Any]) -> None:
-        self._is_deep = dtype != np.uint8
-        self.grey = np.zeros(grid.cameras, bool)
-        self.exposure = np.ones(grid.cameras)
-        self.table = grid.table(np.float32, 4)
-        self.from_black = np.ones(grid.cameras, bool)
-        self.noise, self.steps = np.zeros(grid.cameras), np.ones(grid.cameras)
+    saved_state = saves("noise", "steps", "exposure", "from_black", "grey")
 
-    def start(self, steps: NDArray[np.float64], from_black: NDArray[np.bool_]) -> None:
+    def __init__(self, buffers: Buffers) -> None:
+        self._table, self._background = buffers.noise_scale, buffers.background
+        self._is_deep, cameras = buffers.background.dtype != np.uint8, self._table.shape[0]
+        self.noise, self.steps, self.exposure = (
+            np.zeros(cameras),
+            np.ones(cameras),
+            np.ones(cameras),
+        )
+        self.from_black, self.grey = np.ones(cameras, bool), np.zeros(cameras, bool)
+
+    def start(self, steps: Sequence[float], from_black: Sequence[bool]) -> None:
         """Use whole levels until the noise is known."""
-        self.steps, self.from_black = steps, from_black
+        self.steps[:], self.from_black[:] = steps, from_black
         self._publish()
 
-    def learn(self, frames: int, frame: Buffer, still: Buffer, grey: list[bool]) -> list[int]:
+    def learn(self, frames: int, frame: Buffer, grey: list[bool]) -> list[int]:
         """Note which cameras see no colour, and measure the noise if that is still to do.
 
         Return the cameras whose levels have just become much finer.
@@ -60,20 +67,22 @@ class Units(Stateful):
             self.grey = np.array(grey)
             self._publish()
         if frames % _EXPOSURE_PERIOD == 0:
-            self._measure_exposure(still)
+            self._measure_exposure()
         if not self._is_deep or frames > _TRIES or self.noise.all():
             return []
-        new, old = (image.peek()[:, ::3, ::3, 0].astype(np.int32) for image in (frame, still))
+        new, old = (
+            image.peek()[:, ::3, ::3, 0].astype(np.int32) for image in (frame, self._background)
+        )
         # The median change between two frames is 0.95 of the noise's deviation.
         noise = np.median(np.abs(new - old), axis=(1, 2)) / _COUNTS_PER_LEVEL
         is_new = (self.noise == 0) & (noise > 0)
         self.noise = np.where(is_new, noise, self.noise)
         self._publish()
-        return [int(c) for c in np.flatnonzero(is_new & (self.table.peek()[:, HALVINGS] > 0))]
+        return [int(c) for c in np.flatnonzero(is_new & (self._table.peek()[:, HALVINGS] > 0))]
 
-    def _measure_exposure(self, still: Buffer) -> None:
-        step = max(1, still.shape[1] // 32)
-        bright = np.percentile(still.peek()[:, ::step, ::step, 0], 95, axis=(1, 2))
+    def _measure_exposure(self) -> None:
+        step = max(1, self._background.shape[1] // 32)
+        bright = np.percentile(self._background.peek()[:, ::step, ::step, 0], 95, axis=(1, 2))
         bright /= _COUNTS_PER_LEVEL if self._is_deep else 1
         self.exposure = np.clip(bright / _WELL_EXPOSED, _DIMMEST, 1)
         self._publish()
@@ -82,11 +91,11 @@ class Units(Stateful):
         def share(divisor: float) -> NDArray[np.float64]:
             return np.where(self.noise > 0, np.clip(self.noise / divisor, self.steps, 1), 1)
 
-        values = np.empty(self.table.shape)
+        values = np.empty(self._table.shape)
         levels = np.minimum(share(_LEVELS_PER_DEVIATION), self.exposure)
         values[:, UNIT] = levels * (_COUNTS_PER_LEVEL if self._is_deep else 1)
-        values[:, FINENESS] = share(_DEVIATIONS_FOR_FULL_ALLOWANCE)
-        values[:, HALVINGS] = np.floor(-np.log2(values[:, FINENESS]) + 0.01)
-        values[:, [UNIT, FINENESS]] *= np.where(self.grey, _GREY, 1)[:, None]
+        values[:, TOLERANCE_SCALE] = share(_DEVIATIONS_FOR_FULL_ALLOWANCE)
+        values[:, HALVINGS] = np.floor(-np.log2(values[:, TOLERANCE_SCALE]) + 0.01)
+        values[:, [UNIT, TOLERANCE_SCALE]] *= np.where(self.grey, _GREY, 1)[:, None]
         values[:, FROM_BLACK] = self.from_black
-        self.table.set(values)
+        self._table.set(values)

@@ -1,0 +1,162 @@
+"""Which values of a deep frame stand for levels 0 and 255, and when that must be chosen again.
+
+Each function takes one camera's frame, as (height, width, channels).
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_STRAYS = 3  # pixels of a frame that is otherwise blank
+_FAR = 8  # interquartile ranges of the distinct values
+_SAMPLES_A_SIDE = 32
+_NEARLY_ALL, _PART = 0.9, 0.1  # of the frame
+_NARROWING = 4
+_HEADROOM = 1 / 6  # of the range
+
+
+class ValueRange(NamedTuple):
+    """One camera's range, and what the frame was like that it was chosen for.
+
+    Attributes
+    ----------
+    low, high
+        The values that stand for levels 0 and 255.
+    step
+        The levels between neighbouring values; 0 if the frame was blank.
+    least_valid
+        Lower values mean "no data", as NaN does.
+    spread, clipped
+        The frame's interquartile range, and the share of it that lay at the ends or beyond.
+    """
+
+    low: float = 0.0
+    high: float = 255.0
+    step: float = 1.0
+    least_valid: float = -math.inf
+    spread: float = math.nan
+    clipped: float = 0.0
+
+    def hides(self, frame: NDArray[Any]) -> bool:
+        """Tell whether nearly all of a frame is clipped, or lies in far fewer levels than it could.
+
+        A flat frame, as of a closed shutter, has nothing to hide.
+        """
+        sample = _sample(frame)
+        sample = sample[sample >= self.least_valid]
+        lowest, lower, upper, highest = _quantiles(sample, 0.05, 0.25, 0.75, 0.95)
+        has_narrowed = self.spread == 0 or _NARROWING * (highest - lowest) < self.spread
+        return upper > lower and (has_narrowed or self.clips(frame, share=_NEARLY_ALL))
+
+    def clips(
+        self, frame: NDArray[Any], background: NDArray[Any] | None = None, share: float = _PART
+    ) -> bool:
+        """Tell whether a share of a frame has left the range; with a background, where that has.
+
+        An object that is clipped is still seen, until the background is clipped there too.
+        """
+        sample = _sample(frame)
+        valid = sample >= self.least_valid
+        clipped = valid & self._is_at_ends(sample)
+        if background is not None:
+            clipped &= self.is_at_limit(_sample(background))
+        allowed = (self.clipped + share * (1 - self.clipped)) * np.count_nonzero(valid)
+        return bool(np.count_nonzero(clipped) > allowed)
+
+    def is_at_limit(self, background: NDArray[Any]) -> NDArray[np.bool_]:
+        """Tell which of a background's values, which the range has rounded, may be clipped."""
+        return self._is_at_ends(background, max(self.step, 1) * (self.high - self.low) / 255)
+
+    def _is_at_ends(self, values: NDArray[Any], slack: float = 0) -> NDArray[np.bool_]:
+        """An end that we chose counts from further in: near it, objects have no room to differ."""
+        room, natural = _HEADROOM * (self.high - self.low), (0, *_type_range(values.dtype))
+        low, high = (0 if end in natural else room for end in (self.low, self.high))
+        return (values < self.low + low + slack) | (values > self.high - high - slack)
+
+
+def choose_range(frame: NDArray[Any], given: tuple[float, float] | None = None) -> ValueRange:
+    """Return the range for a frame: the `given` one, or one that leaves out its fill values."""
+    values = frame.astype(np.float32).ravel()
+    values = values[np.isfinite(values)]
+    if not values.size:
+        raise ValueError("The first frame has no valid pixel.")
+    distinct, counts = np.unique(values, return_counts=True)
+    step = float(np.percentile(np.diff(distinct), 5)) if len(distinct) > 1 else 0.0
+    if given:
+        return ValueRange(*given, step * 255 / (given[1] - given[0]))
+
+    lower, upper = _quantiles(distinct, 0.25, 0.75)
+    reach = _FAR * (upper - lower) or math.inf
+    is_far = (distinct < lower - reach) | (distinct > upper + reach)
+    is_fill = is_far & (counts > max(_STRAYS, counts[is_far].sum() / 10))
+    no_data = distinct[is_fill & (distinct < min(lower, 0))]  # Others may be black or saturation.
+    if no_data.size:
+        is_fill |= is_far & (distinct < lower)  # what resizing has blended with them
+    low, high = natural_range(np.repeat(distinct[~is_fill], counts[~is_fill]), frame.dtype)
+    least_valid = float(np.nextafter(no_data[-1], np.float32(0))) if no_data.size else -math.inf
+    sample = _sample(frame)
+    sample = sample[sample >= least_valid]
+    lower, upper = _quantiles(sample, 0.25, 0.75)
+    clipped = np.count_nonzero(ValueRange(low, high)._is_at_ends(sample)) / max(sample.size, 1)
+    step = 0.0 if is_blank(frame) else step * 255 / (high - low)
+    return ValueRange(low, high, step, least_valid, upper - lower, clipped)
+
+
+def choose_among(frames: Sequence[NDArray[Any]], given: tuple[float, float] | None) -> ValueRange:
+    """Return the range of the first frame that is not blank, and that suits the middle one too."""
+    shown = [] if given else [frame for frame in frames if not is_blank(frame)]
+    for frame in shown:
+        chosen, middle = choose_range(frame), shown[len(shown) // 2]
+        if not chosen.hides(middle):
+            return chosen
+    return choose_range(frames[0], given)
+
+
+def natural_range(ordered: NDArray[np.float32], dtype: np.dtype[Any]) -> tuple[float, float]:
+    """Return the values that stand for levels 0 and 255, given a frame's in ascending order.
+
+    A frame that fills at least an eighth of its type's range (0 to 1 for floats) takes that
+    range. Any other takes its own, widened by half on either side for objects and light to come.
+    """
+    bottom, top = _type_range(dtype)
+    low, high = (float(value) for value in np.percentile(ordered, [0.1, 99.9]))
+    if low == high and len(ordered) > 2 * _STRAYS:  # a tiny object on a flat ground
+        low, high = float(ordered[_STRAYS]), float(ordered[-1 - _STRAYS])
+    if bottom <= low and high <= top and high - low >= (top - bottom) / 8:
+        return float(bottom), float(top)
+    span = high - low or abs(high) or top - bottom
+    return max(low - span / 2, 0.0 if low >= 0 else -np.inf), high + span / 2
+
+
+def is_blank(frame: NDArray[Any]) -> bool:
+    """Tell whether a frame has one value, apart from NaN and a few stray pixels."""
+    sample = _sample(frame)
+    usual, other = _quantiles(sample[np.isfinite(sample)], 0.5, 0.75)
+    if usual != other:
+        return False
+    strays = min(_STRAYS, frame.size // 100)
+    return bool(np.count_nonzero((frame != usual) & np.isfinite(frame)) <= strays)
+
+
+def flat_value(frame: NDArray[Any]) -> float | None:
+    """Return the value that at least half of a frame has, if there is one."""
+    lower, upper = _quantiles(_sample(frame), 0.25, 0.75)
+    return lower if lower == upper else None
+
+
+def _type_range(dtype: np.dtype[Any]) -> tuple[float, float]:
+    return (0, 1) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+def _sample(frame: NDArray[Any]) -> NDArray[Any]:
+    down, across = (max(1, side // _SAMPLES_A_SIDE) | 1 for side in frame.shape[:2])
+    return frame[down // 2 :: down, across // 2 :: across]
+
+
+def _quantiles(values: NDArray[Any], *shares: float) -> list[float]:
+    """Return order statistics, far faster than `np.quantile` for few values; zeros for none."""
+    ordered = np.sort(values, axis=None) if values.size else np.zeros(1)
+    return [float(ordered[round(share * (len(ordered) - 1))]) for share in shares]
