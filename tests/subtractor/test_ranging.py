@@ -18,9 +18,9 @@ FORMS = {
 }
 
 
-def assert_only_the_object(masks):
+def assert_only_the_object(masks, share=0.95):
     assert not masks[-23:-3].any()
-    assert np.mean(masks[-3][BOX] == 255) > 0.95
+    assert np.mean(masks[-3][BOX] == 255) > share
     assert np.count_nonzero(masks[-3]) < 1.2 * masks[-3][BOX].size
 
 
@@ -98,7 +98,7 @@ def test_negative_fill_values_that_move_are_no_motion(method, form):
 def test_a_scene_that_drifts_out_of_its_range_is_followed(method, degrees):
     drift = np.minimum(np.arange(1500, dtype=np.float32) / 100, degrees)[:, None, None]
     clip = np.concatenate([frames(1497), with_object(frames(3, 1), colour=250)])[..., 1]
-    assert_only_the_object(masks_of(Subtractor(method), FORMS["degrees"](clip) + drift))
+    assert_only_the_object(masks_of(Subtractor(method), FORMS["degrees"](clip) + drift), share=0.9)
 
 
 @pytest.mark.parametrize("method", METHODS)

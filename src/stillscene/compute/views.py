@@ -82,7 +82,7 @@ class View:
         y = min(max(self.y + dy, 0), self.height - 1)
         return replace(self, y=y, left=min(max(self.left + dx, 0), self.width - 1))
 
-    def expect(self, dy: int) -> None:
+    def prefetch(self, dy: int) -> None:
         """Hint that the state `dy` rows down will be read soon. This changes only the speed."""
 
     def __getitem__(self, index: Any) -> Lanes:
@@ -99,13 +99,9 @@ class View:
         """Add to an integer in a table atomically, and return what it was."""
         return self._update(index, value, lambda old, new: old + new)
 
-    def lower(self, index: Any, value: int) -> int:
+    def atomic_min(self, index: Any, value: int) -> int:
         """Lower an integer in a table to `value` atomically, and return what it was."""
         return self._update(index, value, min)
-
-    def lift(self, index: Any, value: int) -> int:
-        """Raise an integer in a table to `value` atomically, and return what it was."""
-        return self._update(index, value, max)
 
     def _update(self, index: Any, value: int, combine: Callable[[int, int], int]) -> int:
         with _ATOMIC:

@@ -119,7 +119,7 @@ def unite(table: View, a: int, b: int) -> None:
     a, b = find_root(table, a), find_root(table, b)
     while a != b:
         earlier, later = min(a, b), max(a, b)
-        previous = table.lower((later, ROOT), earlier)
+        previous = table.atomic_min((later, ROOT), earlier)
         if previous == later:
             break
         a, b = find_root(table, previous), earlier

@@ -59,7 +59,7 @@ def asked_for(verdicts: View, shadows: View) -> Lanes:
 def choose_updates(verdicts: View, shadows: View, hold: float, ages: View, updates: View) -> None:
     update = asked_for(verdicts, shadows)
     if any_lane(update != LEARN):
-        ages.expect(_ROWS_AHEAD)
+        ages.prefetch(_ROWS_AHEAD)
         is_ghost = (update == REPLACE) | (verdicts[0] == REPLACE)
         update = where(is_ghost, REPLACE, where(ages[0] < hold, update & HOLD, LEARN))
     updates[0] = update

@@ -15,7 +15,7 @@ _FAR = 8  # interquartile ranges of the distinct values
 _SAMPLES_A_SIDE = 32
 _NEARLY_ALL, _PART = 0.9, 0.1  # of the frame
 _NARROWING = 4
-_HEADROOM = 1 / 6  # of the range
+_HEADROOM = 1 / 8  # of the range
 
 
 class ValueRange(NamedTuple):

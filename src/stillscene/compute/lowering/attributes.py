@@ -23,7 +23,7 @@ from stillscene.compute.lowering.values import (
     lane_count,
 )
 
-_ATOMIC_INSTRUCTIONS = {"add": "add", "lower": "min", "lift": "max"}
+_ATOMIC_INSTRUCTIONS = {"add": "add", "atomic_min": "min"}
 
 
 @infer_getattr
@@ -43,10 +43,10 @@ class ViewAttributes(AttributeTemplate):  # type: ignore[misc]
             raise TypingError("in lockstep, state cannot be seen from another pixel")
         return signature(view, types.int64, types.int64)
 
-    @bound_function("view.expect")  # type: ignore[untyped-decorator]
-    def resolve_expect(self, view: ViewType, arguments: Any, _: Any) -> Any:
+    @bound_function("view.prefetch")  # type: ignore[untyped-decorator]
+    def resolve_prefetch(self, view: ViewType, arguments: Any, _: Any) -> Any:
         if view.kind.storage != "state":
-            raise TypingError("only state can be expected")
+            raise TypingError("only state can be prefetched")
         return signature(types.none, types.int64)
 
 
@@ -94,7 +94,7 @@ def _near(context: Any, builder: Any, call: Any, values: Any) -> Any:
     return view._getvalue()
 
 
-def _expect(context: Any, builder: Any, call: Any, values: Any) -> Any:
+def _prefetch(context: Any, builder: Any, call: Any, values: Any) -> Any:
     kind = call.args[0]
     if lane_count(context) > 1 and kind.lockstep:
         view = cgutils.create_struct_proxy(kind)(context, builder, value=values[0])
@@ -117,5 +117,5 @@ for _name, _instruction in _ATOMIC_INSTRUCTIONS.items():
     _define_atomic(_name, _instruction)
 lower_getattr_generic(ViewType)(_attribute)
 lower_builtin("view.near", ViewType, types.Integer, types.Integer)(_near)
-lower_builtin("view.expect", ViewType, types.Integer)(_expect)
+lower_builtin("view.prefetch", ViewType, types.Integer)(_prefetch)
 define(len, lambda view: types.int64 if isinstance(view, ViewType) else None, _length, (ViewType,))

@@ -138,7 +138,7 @@ def refit(
         is_turn = is_young or (sweeps + frame.y) % LAZY_SWEEPS == 0
         due = is_outside_core(frame, fit) | is_turn
         if any_lane(due):
-            samples.expect(0)
+            samples.prefetch(0)
         add_sample(frame, slot, 1 / (sweeps + 2), samples, fit, context)
         if any_lane(due):
             shift_modes(samples, slot, due, fit, context.noise_scale, free)

@@ -219,8 +219,8 @@ def score_modes(frame: View, fit: Fit, context: Context, score: View) -> None:
     outside &= ~is_lone_noise(frame, fit)
     if any_lane(outside):
         # What differs here most likely differs just below, where the state is not in the cache.
-        fit.modes.expect(ROWS_AHEAD)
-        fit.weights.expect(ROWS_AHEAD)
-        fit.noise.expect(ROWS_AHEAD)
+        fit.modes.prefetch(ROWS_AHEAD)
+        fit.weights.prefetch(ROWS_AHEAD)
+        fit.noise.prefetch(ROWS_AHEAD)
         distance = sqrt(match(frame, fit, context)[0])
         score[0] = where(outside, u8(minimum(distance * THRESHOLD, 255)), 0)
