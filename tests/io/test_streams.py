@@ -102,8 +102,10 @@ def test_a_clip_is_an_exact_copy_that_plays_before_it_is_closed(tmp_path, name, 
     (tmp_path / "clip.mp4").write_text("earlier")
     with av.open(str(path)) as source:
         stream = source.streams.video[0]
-        pieces = list(map(clips.Piece.of, on_one_clock(Demuxer(source, stream), stream, 20, True)))
-        clip = clips.LiveClip(tmp_path / "clip", stream)
+        pieces = list(
+            map(clips.History(1).add, on_one_clock(Demuxer(source, stream), stream, 20, True))
+        )
+        clip = clips.start_clip(tmp_path / "clip", stream)
     for piece in pieces:
         clip.write(piece)
     assert len(list(read(clip.path))) >= COUNT // 2
@@ -123,20 +125,26 @@ def test_a_clip_plays_when_the_size_has_changed_since_connecting(tmp_path, kind)
     with av.open(str(tmp_path / "camera.ts")) as source:
         stream = source.streams.video[0]
         packets = list(on_one_clock(Demuxer(source, stream), stream, 20, True))
-        pieces = list(map(clips.Piece.of, packets[COUNT:]))
+        pieces = list(map(clips.History(1).add, packets[COUNT:]))
         for coded in packets:
             stream.decode(coded.packet)
-        clip = clips.LiveClip(tmp_path / "clip", stream)
+        clip = clips.start_clip(tmp_path / "clip", stream)
     for piece in pieces:
         clip.write(piece)
     clip.close()
     assert np.array_equal(list(read(clip.path)), list(read(after)))
 
 
+def one_byte(time, is_keyframe):
+    packet = av.Packet(b"x")
+    packet.is_keyframe = is_keyframe
+    return Coded(packet, time=time, period=1)
+
+
 def test_history_reaches_back_to_a_keyframe_and_no_further():
     history = clips.History(seconds=12)
     for second in range(3, 100):
-        history.add(clips.Piece(b"x", second, 1, is_keyframe=second % 10 == 0))
+        history.add(one_byte(second, is_keyframe=second % 10 == 0))
     assert [piece.time for piece in history.since(95)] == list(range(90, 100))
     assert history.since(89)[0].time == history.since(0)[0].time == 80
 
@@ -145,5 +153,5 @@ def test_history_is_bounded_without_keyframes(monkeypatch):
     monkeypatch.setattr(clips, "_MOST_BYTES", 10)
     history = clips.History(seconds=5)
     for second in range(50):
-        history.add(clips.Piece(b"x", second, 1, is_keyframe=second == 0))
+        history.add(one_byte(second, is_keyframe=second == 0))
     assert history.since(0) == []

@@ -94,3 +94,12 @@ def test_a_clip_over_a_cut_in_the_edit_list_has_only_the_frames_that_are_shown(t
     event = events_of(source, tmp_path / "out", padding=0.3)[0]
     clip = np.array(list(stillscene.read(tmp_path / "out" / event["clip"])))
     assert footage.difference(clip, frames[[*range(16, 32), *range(40, 44)]]) < 5
+
+
+def test_a_clip_that_reaches_into_a_part_in_another_codec_ends_before_it(tmp_path):
+    first = footage.encode(tmp_path / "a.ts", crossing.frames(80, VISITS))
+    other = {"codec": "mpeg2video", "muxing": {"mpegts_start_pid": "300"}}
+    first.write_bytes(first.read_bytes() + footage.encode(tmp_path / "b.ts", **other).read_bytes())
+    event = events_of(first, tmp_path / "out", padding=1)[1]
+    clip = stillscene.read(tmp_path / "out" / event["clip"])
+    assert (len(list(clip)), clip.gaps, event["clip_end"]) == (38, [], "4.0")

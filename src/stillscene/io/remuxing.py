@@ -1,5 +1,6 @@
 """Copying a video stream's packets into a new file without re-encoding: every clip is cut here."""
 
+import contextlib
 import heapq
 import re
 from fractions import Fraction
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import av
 
-from stillscene.io.video.opening import Packet
+from stillscene.io.video.packets import Coded
 
 _DECODING_DELAY = 4  # frames; enough for the B-frames of any usual encoder
 _FRAGMENTED = {"movflags": "hybrid_fragmented+frag_keyframe+delay_moov", "flush_packets": "1"}
@@ -47,23 +48,27 @@ class Remuxer:
         codec, tick = source.codec_context, tick or source.time_base
         assert tick
         options = _FRAGMENTED if fragmented else {}
+        self.path = path
         self._file = av.open(f"file:{path}", "w", format, container_options=options)
         self._stream = self._file.add_stream_from_template(source, opaque=True)
         self._codec = self._stream.codec_context
         self._codec.width, self._codec.height = codec.width, codec.height
         self._stream.time_base = self._tick = tick
-        self._is_hvc1 = codec.name == "hevc" and format == "mp4"
-        if self._is_hvc1:
+        self._strips_sets = False
+        if codec.name == "hevc" and format == "mp4":
             self._codec.codec_tag = "hvc1"  # the only tag that Safari plays
+            self._strips_sets = not (codec.extradata or b"").startswith(b"\x01")  # has start codes
         is_reordered = codec.has_b_frames and format != "avi"
         self._delay = max(_DECODING_DELAY, codec.reorder_depth) if is_reordered else 0
         self._start: float | None = None
 
-    def write(self, packet: Packet, time: float, period: float) -> None:
-        """Add the next packet in decoding order, given when it is shown and for how long."""
-        duration = max(1, round(period / self._tick))
+    def write(self, coded: Coded) -> None:
+        """Add the next packet in decoding order. Its own stream and timestamps are overwritten."""
+        packet, time, duration = coded.packet, coded.time, max(1, round(coded.period / self._tick))
         if self._start is None and packet.is_keyframe:
-            self._update_header(packet)
+            # hvc1 keeps parameter sets only in its header, and the source's may be out of date.
+            if self._strips_sets and (sets := _PARAMETER_SETS.search(bytes(packet))):
+                self._codec.extradata = sets[0]
             self._start, self._last_dts = time, -self._delay * duration - 1
             self._undecoded = [duration * place for place in range(-self._delay, 0)]
         # Frames shown before the first keyframe lean on frames that the file lacks.
@@ -81,8 +86,7 @@ class Remuxer:
         """Write the index."""
         self._file.close()
 
-    def _update_header(self, keyframe: Packet) -> None:
-        """hvc1 keeps parameter sets only in its header, and the source's may be out of date."""
-        has_start_codes = not (self._codec.extradata or b"").startswith(b"\x01")
-        if self._is_hvc1 and has_start_codes and (sets := _PARAMETER_SETS.search(bytes(keyframe))):
-            self._codec.extradata = sets[0]
+    def abandon(self) -> None:
+        """Close the file after an error, as well as can be done."""
+        with contextlib.suppress(av.FFmpegError, OSError):
+            self._file.close()

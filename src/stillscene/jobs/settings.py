@@ -70,7 +70,12 @@ GROUPS = (
 class Settings:
     """Checked settings, which can be pickled and used for any number of recordings.
 
-    `detector` holds the options for `Subtractor`, with sizes in source pixels.
+    Attributes
+    ----------
+    output, selection, clock, learning, regions, events
+        The job's own options, in their groups.
+    method, detector
+        The method and the options for `Subtractor`, with sizes in source pixels.
     """
 
     output: OutputSettings

@@ -196,8 +196,12 @@ class EventFinder:
     def _judge(self, activity: _Activity) -> list[Notice]:
         frame, time, areas, snapshot = activity
         self._time = time
-        notices = self._end([key for key, span in self._spans.items() if self._is_over(span)])
-        for span in self._spans.values():
+        notices = []
+        seconds, frames = self._quiet_time
+        for key, span in list(self._spans.items()):
+            is_late = time - span.event.end > seconds + _ROUNDING
+            if span.quiet_frames >= (_FEWEST_QUIET_FRAMES if is_late else frames):
+                notices += self._end([key])
             span.quiet_frames += 1
         for key, area in areas.items():
             if key not in self._spans:
@@ -206,7 +210,7 @@ class EventFinder:
             span.active_seconds += self._interval
             span.active_frames, span.quiet_frames = span.active_frames + 1, 0
             # A new object, so that the events which were handed out stay as they were.
-            event = span.event = replace(span.event, end=time, last_frame=frame)
+            event = span.event = Event(**vars(span.event) | {"end": time, "last_frame": frame})
             if area > event.peak_area:
                 event.peak_area, event.peak_time, event.peak = area, time, snapshot
             if not event.number and (event.kind != "motion" or self._is_long_enough(span)):
@@ -217,11 +221,6 @@ class EventFinder:
     def _is_long_enough(self, span: _Span) -> bool:
         seconds, frames = self._min_length
         return span.active_seconds >= seconds - _ROUNDING or span.active_frames >= frames
-
-    def _is_over(self, span: _Span) -> bool:
-        seconds, frames = self._quiet_time
-        is_late = self._time - span.event.end > seconds + _ROUNDING
-        return span.quiet_frames >= (_FEWEST_QUIET_FRAMES if is_late else frames)
 
     def _end(self, keys: list[tuple[Kind, str]]) -> list[Notice]:
         events = [self._spans.pop(key).event for key in keys]

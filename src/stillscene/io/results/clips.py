@@ -8,14 +8,13 @@ import contextlib
 import itertools
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import av
 import av.container
 
-from stillscene.atomic import atomic
 from stillscene.io.finding import STACK_SUFFIXES
 from stillscene.io.recording import Recording
 from stillscene.io.remuxing import Remuxer
@@ -31,7 +30,7 @@ _ROUNDING = 1e-6
 _X264_VERSION = re.compile(rb"\x06\x05\xff*.{17}x264 - core [^\0]*\0\x80", re.DOTALL)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Cut:
     """The packets of one clip, by their order in the file, and the times that they span."""
 
@@ -56,9 +55,10 @@ def copy_clips(recording: Recording, folder: Path, wanted: Sequence[Clip]) -> di
         cuts = deque(_plan(_packets(container, stream, recording.fps), wanted))
 
     made: dict[str, Clip] = {}
+    growing: list[_Cut] = []
+    files: dict[_Cut, Remuxer] = {}  # those that are not finished
     with open_video(recording.path) as (container, stream), contextlib.ExitStack() as cleanup:
-        copies: list[_Copy] = []
-        cleanup.callback(_abandon, copies)
+        cleanup.callback(_remove, files, files)
         for coded in _packets(container, stream, recording.fps):
             if coded.order == 0:
                 version = _version_note(coded, stream)
@@ -66,60 +66,40 @@ def copy_clips(recording: Recording, folder: Path, wanted: Sequence[Clip]) -> di
                 coded.packet = av.Packet(version + bytes(coded.packet))
                 coded.packet.is_keyframe = True
             while cuts and cuts[0].first == coded.order:
-                copies.append(_Copy(cuts.popleft(), folder, suffix, stream))
-            for copy in list(copies):
+                growing.append(cuts.popleft())
+            for cut in list(growing):
+                name = f"{cut.wanted.name}.{suffix}"
                 try:
-                    finished = copy.write(coded)
+                    if coded.order == cut.first:
+                        (folder / name).parent.mkdir(exist_ok=True)
+                        files[cut] = Remuxer(folder / name, _MUXERS.get(suffix, suffix), stream)
+                    _require_copyable(coded)
+                    files[cut].write(coded)
+                    if coded.order < cut.last:
+                        continue
+                    files[cut].close()
+                    del files[cut]
+                    made[cut.wanted.name] = Clip(name, max(cut.start, 0.0), cut.end)
                 except (av.FFmpegError, ValueError) as error:
                     if isinstance(error, OSError):
                         raise
-                    copies.remove(copy)
-                    copy.abandon()
-                    continue
-                if finished:
-                    made[copy.cut.wanted.name] = copy.clip
-                    copies.remove(copy)
-            if not cuts and not copies:
+                    _remove(files, files.keys() & {cut})
+                growing.remove(cut)
+            if not cuts and not growing:
                 break
     return made
 
 
-def _abandon(copies: list["_Copy"]) -> None:
-    for copy in copies:
-        copy.abandon()
+def _remove(files: dict[_Cut, Remuxer], cuts: Iterable[_Cut]) -> None:
+    for file in map(files.pop, list(cuts)):
+        file.abandon()
+        file.path.unlink(missing_ok=True)
 
 
-class _Copy:
-    """One clip while it is being written. Its file appears with its last packet."""
-
-    def __init__(self, cut: _Cut, folder: Path, suffix: str, source: av.VideoStream) -> None:
-        self.cut, self._files = cut, contextlib.ExitStack()
-        self.clip = Clip(f"{cut.wanted.name}.{suffix}", max(cut.start, 0.0), cut.end)
-        self._path, self._format = folder / self.clip.name, _MUXERS.get(suffix, suffix)
-        self._source = source
-
-    def write(self, coded: Coded) -> bool:
-        """Add a packet, and tell whether it was the last."""
-        packet = coded.packet
-        if coded.fault == ELSEWHERE or (
-            packet.is_discard and packet.is_keyframe and coded.time > 0
-        ):
-            raise ValueError("A copy cannot follow the video to another stream, or over a cut.")
-        if coded.order == self.cut.first:
-            self._path.parent.mkdir(exist_ok=True)
-            partial = self._files.enter_context(atomic(self._path))
-            self._remuxer = Remuxer(partial, self._format, self._source)
-            self._files.callback(self._remuxer.close)
-        self._remuxer.write(packet, coded.time, coded.period)
-        if coded.order == self.cut.last:
-            self._files.close()
-        return coded.order == self.cut.last
-
-    def abandon(self) -> None:
-        """Close the unfinished file and remove it."""
-        with contextlib.suppress(av.FFmpegError, OSError):
-            self._files.close()
-        self._path.unlink(missing_ok=True)
+def _require_copyable(coded: Coded) -> None:
+    is_hidden_keyframe = coded.packet.is_discard and coded.packet.is_keyframe
+    if coded.fault == ELSEWHERE or (is_hidden_keyframe and coded.time > 0):
+        raise ValueError("A copy cannot follow the video to another stream, or over a cut.")
 
 
 def _suffix(container: av.container.InputContainer, stream: av.VideoStream) -> str | None:
@@ -165,8 +145,7 @@ def _packets(
             break
     origin = min(shown, default=0.0)
     for coded in itertools.chain(opening, packets):
-        # The clock still needs the time that it gave.
-        yield Coded(coded.packet, order=coded.order, time=coded.time - origin, period=coded.period)
+        yield replace(coded, time=coded.time - origin)  # the clock still needs the time it gave
 
 
 def _plan(packets: Iterator[Coded], wanted: Sequence[Clip]) -> list[_Cut]:

@@ -68,9 +68,8 @@ class _Worker:
                 if not self.directory.wanted:
                     raise KeyboardInterrupt
                 share = min(done / (total or math.inf), 0.99)
-                self.directory.write_progress(
-                    self.task.number, job.number - self.task.number + share
-                )
+                files_done = job.number - self.task.number + share
+                self.directory.write_progress(self.task.number, files_done)
 
         try:
             with self.directory.claim(job.out), self.compiling.joined():

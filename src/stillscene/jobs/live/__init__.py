@@ -27,8 +27,8 @@ def watch(
     cameras
         What to watch, and how.
     report
-        Called with each line, as a dictionary. Calls come from the cameras' threads, one
-        at a time, so it should be quick. If it raises, watching stops and the error is raised here.
+        Called with each line, as a dictionary. Calls come from the cameras' threads, one at a
+        time, so it should be quick. If it raises, watching stops and the error is raised here.
     stop
         Set it from any thread.
     note

@@ -18,13 +18,6 @@ from stillscene.jobs.live.reporting import Reporter
 class Analysis:
     """Examines decoded frames, given in a camera time that never runs backwards.
 
-    Parameters
-    ----------
-    reporter
-        Has the camera, and is told of its events.
-    threads
-        For the detector, unless the camera's settings say otherwise.
-
     Attributes
     ----------
     watching_since : float

@@ -11,7 +11,8 @@ from typing import Any
 
 import av
 
-from stillscene.io.streams.clips import History, LiveClip, Piece
+from stillscene.io.remuxing import Remuxer
+from stillscene.io.streams.clips import History, start_clip
 from stillscene.io.video.packets import Coded
 from stillscene.jobs.live.camera import Camera
 from stillscene.objects.events import Event, Notice
@@ -70,14 +71,7 @@ class WallClock:
 
 
 class Reporter:
-    """Turns one camera's notices into lines and clips, and keeps its tally.
-
-    Parameters
-    ----------
-    camera
-    report, note
-        Called with each line, and with each remark for people.
-    """
+    """Turns one camera's notices into lines and clips, and keeps its tally."""
 
     def __init__(
         self, camera: Camera, report: Callable[[Line], None], note: Callable[[str], None]
@@ -85,7 +79,7 @@ class Reporter:
         self.camera, self.tally = camera, Tally()
         self._report, self._note = report, note
         self._starts: dict[int, float] = {}
-        self._clips: dict[int, LiveClip] = {}
+        self._clips: dict[int, Remuxer] = {}
         self._lost_since: float | None = None
         self._reason = ""
 
@@ -106,11 +100,10 @@ class Reporter:
     def record(self, coded: Coded) -> None:
         """Keep a packet for the clips."""
         if self.camera.live.clips:
-            piece = Piece.of(coded)
-            self._history.add(piece)
+            copy = self._history.add(coded)
             for number, clip in list(self._clips.items()):
                 with self._clip_may_fail(number):
-                    clip.write(piece)
+                    clip.write(copy)
 
     def announce(self, notices: Iterable[Notice], reason: str | None = None) -> None:
         """Report events; `reason` says why they were ended early."""
@@ -158,9 +151,9 @@ class Reporter:
             name = f"{datetime.fromtimestamp(start):%Y%m%d-%H%M%S}-{event.number}"
             with self._clip_may_fail(event.number):
                 stem = Path(folder, self.camera.file_name, name)
-                clip = self._clips[event.number] = LiveClip(stem, self._stream)
-                for piece in self._history.since(event.start - self.camera.live.padding):
-                    clip.write(piece)
+                clip = self._clips[event.number] = start_clip(stem, self._stream)
+                for copy in self._history.since(event.start - self.camera.live.padding):
+                    clip.write(copy)
 
     def _end(self, event: Event, reason: str | None) -> None:
         start = self._starts.pop(event.number)
@@ -186,8 +179,9 @@ class Reporter:
         """A full disk costs the clip, but not the event."""
         try:
             yield
-        except OSError as error:
-            self._clips.pop(number, None)
+        except (OSError, av.FFmpegError) as error:
+            if clip := self._clips.pop(number, None):
+                clip.abandon()
             self.tally.errors += 1
             self.note(f"the clip of event {number} could not be saved: {error}")
 

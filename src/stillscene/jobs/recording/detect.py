@@ -14,15 +14,9 @@ from stillscene.io.results.page import save_page
 from stillscene.io.results.pictures import save_background
 from stillscene.jobs.analyser import Analyser, Step
 from stillscene.jobs.fingerprint import fingerprint_of
+from stillscene.jobs.recording import priming
 from stillscene.jobs.recording.clipping import add_clips
 from stillscene.jobs.recording.continuity import Continuity
-from stillscene.jobs.recording.priming import (
-    nothing_intact,
-    open_recording,
-    prime,
-    read_ahead,
-    rereadable,
-)
 from stillscene.jobs.recording.report import Report
 from stillscene.jobs.recording.saving import WRITERS, EventWriter, FrameCounter, writing
 from stillscene.jobs.settings import Settings
@@ -86,7 +80,7 @@ class _Detection:
     ) -> None:
         self.settings, self.continuity = settings, continuity
         self.report, self.progress = report, progress
-        recording = self.recording = open_recording(input, settings)
+        recording = self.recording = priming.open_recording(input, settings)
         report.describe(recording, settings.clock.fps)
         report.start_time = settings.clock.start_of(recording.path)
         self.fps = recording.fps / settings.selection.every
@@ -105,11 +99,11 @@ class _Detection:
             offset=continuity.clock,
         )
         report.assumed += self.analyser.regions.warnings
-        self.footage = recording if continuity.subtractor else rereadable(recording)
+        self.footage = recording if continuity.subtractor else priming.rereadable(recording)
         if not continuity.subtractor:
             waiting = functools.partial(progress, 0, recording.frame_count)
-            subtractor = self.analyser.subtractor
-            prime(subtractor, recording, self.footage, settings, waiting, continuity.following)
+            subtractor, later = self.analyser.subtractor, continuity.following
+            priming.prime(subtractor, recording, self.footage, settings, waiting, later)
             continuity.subtractor, continuity.frames = subtractor, frames
         continuity.finder = self.analyser.finder
 
@@ -176,13 +170,15 @@ class _Detection:
         settings, recording, done = self.settings, self.recording, 0
         with (
             writing(save_frame, beside=settings.threads != 1) as write,
-            contextlib.closing(read_ahead(self.footage, self.analyser.subtractor)) as frames,
+            contextlib.closing(
+                priming.read_ahead(self.footage, self.analyser.subtractor)
+            ) as frames,
         ):
             for done, frame in enumerate(frames, 1):
                 write(self.analyser.step(frame, with_mask=with_mask))
                 self.progress(done, recording.frame_count)
         if not done:
-            raise nothing_intact(recording)
+            raise priming.nothing_intact(recording)
         is_alone = not (self.continuity.clock or self.continuity.following)
         if done < _FEWEST_FRAMES and is_alone and not settings.learning.background:
             self.report.assumed.append(
