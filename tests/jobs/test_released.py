@@ -17,6 +17,7 @@ import pytest
 from crossing import table
 
 import stillscene
+from stillscene.jobs import api
 from stillscene.jobs import settings as job_settings
 from stillscene.jobs.analyser import Analyser
 from stillscene.jobs.fingerprint import fingerprint_of, model_fingerprint
@@ -55,7 +56,8 @@ def later_release(monkeypatch):
 
     monkeypatch.setattr(detector_options, "SubtractorSettings", Detector)
     monkeypatch.setattr(job_settings, "EventSettings", Events)
-    monkeypatch.setattr(job_settings, "GROUPS", (*job_settings.GROUPS, Events))
+    for module in (job_settings, api):
+        monkeypatch.setattr(module, "GROUPS", (*module.GROUPS, Events))
     monkeypatch.setattr(stillscene, "__version__", "9.9.9")
     assert {"margin", "linger"} < set(Settings.from_options().resolved())
 

@@ -210,7 +210,8 @@ class EventFinder:
             span.active_seconds += self._interval
             span.active_frames, span.quiet_frames = span.active_frames + 1, 0
             # A new object, so that the events which were handed out stay as they were.
-            event = span.event = Event(**vars(span.event) | {"end": time, "last_frame": frame})
+            event = span.event = Event(**vars(span.event))
+            event.end, event.last_frame = time, frame
             if area > event.peak_area:
                 event.peak_area, event.peak_time, event.peak = area, time, snapshot
             if not event.number and (event.kind != "motion" or self._is_long_enough(span)):
