@@ -131,6 +131,20 @@ def test_an_object_that_enters_a_blank_scene_is_found_at_once(method, value):
     assert (result.mask[BOX] == 255).all()
 
 
+@pytest.mark.parametrize("dtype", ["f2", ">f8", ">u2"])
+def test_colour_with_alpha_in_any_type_may_open_blank(dtype):
+    clip = np.concatenate([frames(60), with_object(frames(3, 1))])
+    clip = np.concatenate([clip, 0 * clip[..., :1]], axis=-1).astype(dtype)
+    clip[:5] = 0
+    assert_only_the_object(masks_of(Subtractor(), clip))
+
+
+def test_the_lowest_float64_as_a_fill_value_hides_nothing():
+    clip = FORMS["degrees"](CLIP).astype(np.float64)
+    clip[:, :2] = np.finfo(np.float64).min
+    assert_only_the_object(masks_of(Subtractor(), clip))
+
+
 def test_one_of_several_cameras_may_open_blank():
     clip = FORMS["counts"](CLIP)
     both = np.stack([clip, clip], axis=1)

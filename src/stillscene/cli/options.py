@@ -193,6 +193,6 @@ def _unknown_argument(parser: Parser, unknown: list[str], method: str | None) ->
 
 def _owners(name: str, method: str | None) -> list[str]:
     """Return the methods that have an option, if this command lets the user choose one."""
-    from stillscene.subtractor.owners import methods_with
+    from stillscene.subtractor.options import methods_with
 
     return methods_with(name) if method else []

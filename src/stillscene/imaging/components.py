@@ -6,7 +6,7 @@ the first run of a component in raster order, so the result does not depend on t
 is 8-connected, and background 4-connected. Background that reaches the frame's edge has the
 root `OUTSIDE`; any other background is a hole.
 
-A rule walks the foreground of its row like this::
+A kernel walks the foreground of its row like this::
 
     for run in foreground_runs(runs):
         start, stop = extent(runs, run)
@@ -28,7 +28,7 @@ OUTSIDE = 0
 
 
 class Runs(NamedTuple):
-    """The runs of one mask: buffers on the host, views in a rule."""
+    """The runs of one mask: buffers on the host, views in a kernel."""
 
     table: Any
     counts: Any
@@ -64,7 +64,7 @@ def row_runs(runs: Runs, y: int) -> tuple[int, int]:
 
 @helper
 def foreground_runs(runs: Runs) -> range:
-    """Return the table indices of the foreground runs in the rule's row."""
+    """Return the table indices of the foreground runs in the kernel's row."""
     first, end = row_runs(runs, runs.table.y)
     return range(first + 1, end, 2)
 
@@ -77,7 +77,7 @@ def extent(runs: Runs, run: int) -> tuple[int, int]:
 
 @helper
 def paint(image: View, start: int, stop: int, value: int) -> None:
-    """Set the columns from `start` up to `stop` in the rule's row of a uint8 image."""
+    """Set the columns from `start` up to `stop` in the kernel's row of a uint8 image."""
     for x in range(start, stop, image.step):
         here = image.near(0, x)
         here[0] = where(here.x < stop, u8(value), here[0])

@@ -15,7 +15,7 @@ from stillscene.jobs.settings import GROUPS, NOT_OFFERED, Settings
 from stillscene.models import DEFAULT_METHOD
 from stillscene.parameters import declarations, unknown_name
 from stillscene.subtractor import option_groups
-from stillscene.subtractor.owners import methods_with
+from stillscene.subtractor.options import methods_with
 
 AnyPath = str | os.PathLike[str]
 

@@ -55,7 +55,7 @@ class Model(Method):
     stages (`refine=True`), they take the place of `decide`.
 
     A frame is a uint8 image buffer of 1 or 3 channels, in the caller's channel order. Scores and
-    masks are uint8 image buffers of one channel. Rules reach these through `self.grid.run`, and
+    masks are uint8 image buffers of one channel. Kernels reach these through `self.grid.run`, and
     NumPy code through `get` and `set`.
 
     Attributes

@@ -146,12 +146,14 @@ class SceneDetector(Detector):
         if not doubted:
             return False
         pictures, cameras = relearning.new_backgrounds(
-            self._grid, self.buffers, self._aligned, doubted
+            self._aligned, self.model.background, doubted
         )
         if cameras:
-            self._restart(pictures, cameras)
+            image = self._grid.image(self.dtype, pictures.shape[-1], keep=False)
+            image.set(pictures)
+            self._restart(image, cameras)
             self.changes.note_restart(cameras)
-        self._grid.release()  # which frees the pictures
+            self._grid.release()  # which lets the image go
         return bool(cameras)
 
     def _restart(self, picture: Buffer, cameras: Sequence[int]) -> None:

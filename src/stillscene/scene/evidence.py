@@ -1,4 +1,4 @@
-"""What rules can count about a blob, by walking its runs."""
+"""What kernels can count about a blob, by walking its runs."""
 
 from typing import Any, NamedTuple
 
@@ -32,7 +32,7 @@ DEPTH, SPAN = 2, 3  # a pixel this close to the outline is compared with the one
 
 
 class Evidence(NamedTuple):
-    """The images that blobs are judged by: buffers on the host, views in a rule."""
+    """The images that blobs are judged by: buffers on the host, views in a kernel."""
 
     frame: Any
     background: Any

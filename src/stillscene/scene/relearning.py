@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stillscene.compute import Buffer, Grid
-from stillscene.scene.buffers import Buffers
+from stillscene.compute import Buffer
 
 _MOST_SAMPLES = 4000
 _ROUNDS = 8
@@ -19,22 +18,20 @@ _LEAST_OUTLIER = 8  # levels
 
 
 def new_backgrounds(
-    grid: Grid, buffers: Buffers, frame: Buffer, doubted: dict[int, bool]
-) -> tuple[Buffer, list[int]]:
+    frame: Buffer, background: Buffer, doubted: dict[int, bool]
+) -> tuple[NDArray[Any], list[int]]:
     """Return pictures to start again from, and the cameras that should.
 
     Those are the `doubted` ones whose frame is their old scene relit, or whose doubt is certain.
     """
-    pictures, backgrounds, cameras = frame.get(), buffers.background.get(), []
+    pictures, backgrounds, cameras = frame.get(), background.get(), []
     for camera, is_certain in doubted.items():
         guess = guess_background(pictures[camera], backgrounds[camera])
         if guess is not None:
             pictures[camera] = guess
         if guess is not None or is_certain:
             cameras.append(camera)
-    image = grid.image(frame.dtype, frame.shape[-1], keep=False)
-    image.set(pictures)
-    return image, cameras
+    return pictures, cameras
 
 
 def guess_background(frame: NDArray[Any], background: NDArray[Any]) -> NDArray[Any] | None:

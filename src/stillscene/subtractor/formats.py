@@ -55,7 +55,7 @@ def format_of(array: Any, cameras: int | None) -> FrameFormat:
 
 
 def with_all_axes(array: Any, cameras: int | None) -> Any:
-    """Return a view of (cameras, height, width, channels), in a type that rules can read."""
+    """Return a view of (cameras, height, width, channels), in a type that kernels can read."""
     has_channels = len(array.shape) == 3 + (cameras is not None)
     array = array[_WHOLE if cameras else None, _WHOLE, _WHOLE, _WHOLE if has_channels else None]
     if array.dtype.isnative and array.dtype.char not in "eg":

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from stillscene.imaging.morphology import MorphologySettings
-from stillscene.models import DEFAULT_METHOD, model_class
+from stillscene.models import DEFAULT_METHOD, methods, model_class
 from stillscene.models._shared.staged import StagedModel
 from stillscene.models.base import Method
 from stillscene.parameters import Parameters, declarations, parameter, unknown_name
@@ -52,13 +52,18 @@ def option_groups(method: str | type[Method] = DEFAULT_METHOD) -> tuple[type[Par
     return SubtractorSettings, MorphologySettings, SceneSettings, model_class(method).Settings
 
 
+def methods_with(option: str) -> list[str]:
+    """Return the built-in methods that have this option of their own. It imports them all."""
+    return [name for name in methods() if option in declarations(model_class(name).Settings)]
+
+
 def resolve(model: type[Method], name: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """Check the options, and return them with every default filled in."""
     groups = option_groups(model)
     known = [option for group in groups for option in declarations(group)]
     for option in options:
         if option not in known:
-            raise TypeError(unknown_name(f"{name} option", option, known))
+            raise TypeError(unknown_name(f"{name} option", option, known, methods_with(option)))
     settings = {
         key: value for group in groups for key, value in asdict(group.pick(options)).items()
     }

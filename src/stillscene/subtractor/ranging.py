@@ -22,7 +22,7 @@ def follow_ranges(pipeline: Pipeline, frames: NDArray[Any], seconds: float) -> l
     for camera, (frame, old) in enumerate(zip(frames[..., :3], intake.ranges, strict=True)):
         is_part_clipped = old.clips(frame) and flat_value(frame) is None
         misfits = old.hides(frame) or (
-            is_part_clipped and old.clips(frame, _backgrounds(pipeline)[camera])
+            is_part_clipped and old.clips(frame, _backgrounds(pipeline, frames)[camera])
         )
         intake.misfits[camera] = intake.misfits[camera] + 1 if misfits else 0
         if intake.misfits[camera] >= _PERSISTENCE or (old.step == 0 and not is_blank(frame)):
@@ -30,7 +30,7 @@ def follow_ranges(pipeline: Pipeline, frames: NDArray[Any], seconds: float) -> l
     if not changed:
         return []
 
-    pictures, ranges, new_scenes = _backgrounds(pipeline), list(intake.ranges), []
+    pictures, ranges, new_scenes = _backgrounds(pipeline, frames), list(intake.ranges), []
     for camera, frame in changed.items():
         old, ranges[camera], picture = ranges[camera], choose_range(frame), pictures[camera]
         if (flat := flat_value(frame)) is not None:  # An object has entered a blank scene.
@@ -48,6 +48,5 @@ def follow_ranges(pipeline: Pipeline, frames: NDArray[Any], seconds: float) -> l
     return new_scenes
 
 
-def _backgrounds(pipeline: Pipeline) -> NDArray[Any]:
-    grid = pipeline.grid
-    return pipeline.background().reshape(grid.cameras, grid.height, grid.width, -1)[..., :3]
+def _backgrounds(pipeline: Pipeline, like: NDArray[Any]) -> NDArray[Any]:
+    return pipeline.background().reshape(like.shape)[..., :3].astype(like.dtype)

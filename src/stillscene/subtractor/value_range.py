@@ -79,7 +79,8 @@ class ValueRange(NamedTuple):
 
 def choose_range(frame: NDArray[Any], given: tuple[float, float] | None = None) -> ValueRange:
     """Return the range for a frame: the `given` one, or one that leaves out its fill values."""
-    values = frame.astype(np.float32).ravel()
+    with np.errstate(over="ignore"):  # The lowest float64 is a common fill value.
+        values = frame.astype(np.float32).ravel()
     values = values[np.isfinite(values)]
     if not values.size:
         raise ValueError("The first frame has no valid pixel.")

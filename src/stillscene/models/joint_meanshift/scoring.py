@@ -39,7 +39,7 @@ ROWS_AHEAD = 2
 
 
 class Fit(NamedTuple):
-    """What mean shift has made of each pixel's window: buffers on the host, views in a rule."""
+    """What mean shift has made of each pixel's window: buffers on the host, views in a kernel."""
 
     modes: Any
     """The features of each mode, the heaviest first."""
