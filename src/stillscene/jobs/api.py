@@ -11,11 +11,10 @@ from stillscene.jobs.archive.outcomes import ArchiveReport, describe_exclusions
 from stillscene.jobs.archive.settings import ArchiveSettings
 from stillscene.jobs.recording.detect import Progress, detect_one
 from stillscene.jobs.recording.report import Report
-from stillscene.jobs.settings import GROUPS, NOT_OFFERED, Settings
+from stillscene.jobs.settings import GROUPS, Settings, offered
 from stillscene.models import DEFAULT_METHOD
-from stillscene.parameters import declarations, unknown_name
-from stillscene.subtractor import option_groups
-from stillscene.subtractor.options import methods_with
+from stillscene.parameters import declarations
+from stillscene.subtractor.options import require_known
 
 AnyPath = str | os.PathLike[str]
 
@@ -73,12 +72,8 @@ def detect(
 
 def check_options(options: dict[str, Any]) -> tuple[Settings, ArchiveSettings]:
     """Check the options of `detect`; raise `TypeError` or `ValueError` for a wrong one."""
-    groups = (*GROUPS, ArchiveSettings, *option_groups(options.get("method", DEFAULT_METHOD)))
-    declared = dict.fromkeys(name for group in groups for name in declarations(group))
-    known = ["method", *(name for name in declared if name not in NOT_OFFERED)]
-    for name in options:
-        if name not in known:
-            raise TypeError(unknown_name("option", name, known, methods_with(name)))
+    method = options.get("method", DEFAULT_METHOD)
+    require_known(options, ["method", *offered((*GROUPS, ArchiveSettings), method)])
     archive = ArchiveSettings.pick(options)
     rest = {name: options[name] for name in options if name not in declarations(ArchiveSettings)}
     settings = Settings.from_options(**rest)

@@ -51,7 +51,7 @@ class ClockSettings(Parameters):
             except ValueError:
                 raise ValueError(
                     f"start_time must be like '2026-03-01 14:30:00', not {self.start_time!r}. "
-                    "To read it from the input's name, use time_pattern."
+                    "To read it from the input's name, use time_pattern; to skip footage, start."
                 ) from None
 
     def start_of(self, path: Path) -> datetime | None:

@@ -1,6 +1,6 @@
 """Everything that a user can choose about the detection of one recording."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +12,7 @@ from stillscene.models import DEFAULT_METHOD, model_class
 from stillscene.objects.events import EventSettings
 from stillscene.objects.regions import RegionSettings
 from stillscene.parameters import Parameter, Parameters, declarations, parameter, unknown_name
-from stillscene.subtractor.options import option_groups, resolve
+from stillscene.subtractor.options import option_groups, require_known, resolve
 
 NOT_OFFERED = ("cameras", "track")
 """Options of `Subtractor` that a job decides for itself."""
@@ -91,10 +91,8 @@ class Settings:
     def from_options(cls, method: Any = DEFAULT_METHOD, **options: Any) -> Self:
         """Check keyword options; raise `TypeError` or `ValueError` for a wrong one."""
         own = [name for group in GROUPS for name in declarations(group)]
-        known = own + [name for name in _detector_parameters(method) if name not in own]
-        for name in options:
-            if name not in known:
-                raise TypeError(unknown_name("option", name, known))
+        known = offered(GROUPS, method)
+        require_known(options, known)
         given = {name: value for name, value in options.items() if name not in own}
         detector = resolve(model_class(method), getattr(method, "__name__", method), given)
         return cls(
@@ -138,6 +136,12 @@ class Settings:
                 )
                 options[name] = int(scaled + 0.5) if isinstance(size, int) else scaled
         return options
+
+
+def offered(groups: Iterable[type[Parameters]], method: Any) -> list[str]:
+    """Return the names of a job's options: those of its own groups, and its subtractor's."""
+    own = (name for group in groups for name in declarations(group))
+    return list(dict.fromkeys([*own, *_detector_parameters(method)]))
 
 
 def _detector_parameters(method: Any) -> dict[str, Parameter]:

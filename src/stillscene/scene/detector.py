@@ -17,12 +17,13 @@ from stillscene.scene.buffers import Buffers
 from stillscene.scene.changes import SceneChanges
 from stillscene.scene.ghosts import Ghosts
 from stillscene.scene.holding import Holding
-from stillscene.scene.interface import Detection, Detector, Weighting
+from stillscene.scene.interface import Detection, Detector
 from stillscene.scene.light import LightCompensation
 from stillscene.scene.noise_scale import NoiseScale
 from stillscene.scene.settings import SceneSettings
 from stillscene.scene.shake import Stabiliser
 from stillscene.scene.unrest import Unrest
+from stillscene.scene.weighting import ScoreWeighting
 
 _GHOST_PERIOD, _UNREST_PERIOD = 4, 2  # frames; they are dear, and so never share one
 
@@ -52,7 +53,7 @@ class SceneDetector(Detector):
         grid: Grid,
         model: StagedModel,
         settings: SceneSettings,
-        weighting: Weighting,
+        weighting: ScoreWeighting,
         min_area: int,
         watched: NDArray[np.bool_] | None,
     ) -> None:

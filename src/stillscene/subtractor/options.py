@@ -1,6 +1,6 @@
 """The options of a subtractor, and how they are checked and completed."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -57,13 +57,17 @@ def methods_with(option: str) -> list[str]:
     return [name for name in methods() if option in declarations(model_class(name).Settings)]
 
 
+def require_known(options: Iterable[str], known: Collection[str], kind: str = "option") -> None:
+    """Raise `TypeError`, with a hint, for the first of the options that is not known."""
+    for option in options:
+        if option not in known:
+            raise TypeError(unknown_name(kind, option, known, methods_with(option)))
+
+
 def resolve(model: type[Method], name: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """Check the options, and return them with every default filled in."""
     groups = option_groups(model)
-    known = [option for group in groups for option in declarations(group)]
-    for option in options:
-        if option not in known:
-            raise TypeError(unknown_name(f"{name} option", option, known, methods_with(option)))
+    require_known(options, [o for group in groups for o in declarations(group)], f"{name} option")
     settings = {
         key: value for group in groups for key, value in asdict(group.pick(options)).items()
     }

@@ -13,8 +13,9 @@ from stillscene.models._shared.staged import StagedModel
 from stillscene.models.base import Method, Model, Stateful, saves
 from stillscene.scene.adapter import Adapter
 from stillscene.scene.detector import SceneDetector
-from stillscene.scene.interface import Detection, Detector, Weighting, keep_within
+from stillscene.scene.interface import Detection, Detector
 from stillscene.scene.settings import NO_STAGES, SceneSettings
+from stillscene.scene.weighting import ScoreWeighting, keep_within
 from stillscene.subtractor.formats import FrameFormat, format_of
 from stillscene.subtractor.intake import Intake
 from stillscene.subtractor.plain import PlainDetector
@@ -119,7 +120,7 @@ class Pipeline(Stateful):
     def _new_detector(self) -> Detector:
         method, grid, settings = self._method, self.grid, self._settings
         channels, own = self.format.channels, method.Settings.pick(settings)
-        weighting = Weighting(grid, settings["sensitivity"], self._scored)
+        weighting = ScoreWeighting(grid, settings["sensitivity"], self._scored)
         model: StagedModel
         if issubclass(method, StagedModel):
             dtype = np.dtype(np.uint8 if self.format.dtype == "uint8" else np.uint16)

@@ -6,7 +6,8 @@ import numpy as np
 
 from stillscene.compute import Buffer
 from stillscene.models.base import Model, saves
-from stillscene.scene.interface import Detection, Detector, Weighting
+from stillscene.scene.interface import Detection, Detector
+from stillscene.scene.weighting import ScoreWeighting
 
 
 class PlainDetector(Detector):
@@ -14,7 +15,7 @@ class PlainDetector(Detector):
 
     saved_state = saves("model")
 
-    def __init__(self, model: Model, weighting: Weighting) -> None:
+    def __init__(self, model: Model, weighting: ScoreWeighting) -> None:
         self.model, self._weighting = model, weighting
         self._score, self._mask = (model.grid.image(np.uint8, keep=False) for _ in range(2))
 

@@ -89,7 +89,7 @@ class _Dispatcher:
         while self._running:
             try:
                 ended = [self._ended.get(timeout=_GLANCE_SECONDS)]
-            except queue.Empty:  # Ctrl-C may have come between a task's news and its collection.
+            except queue.Empty:  # Ctrl-C may have come between a task's end and its collection.
                 ended = [number for number, (_, future) in self._running.items() if future.done()]
             for number in self._running.keys() & ended:
                 self._collect(*self._running[number], pool)

@@ -11,8 +11,8 @@ from stillscene.jobs import settings
 from stillscene.models import DEFAULT_METHOD
 from stillscene.objects.events import EventSettings
 from stillscene.objects.regions import RegionSettings
-from stillscene.parameters import Parameters, declarations, parameter, unknown_name
-from stillscene.subtractor import option_groups
+from stillscene.parameters import Parameters, declarations, parameter
+from stillscene.subtractor.options import require_known
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,12 +75,8 @@ class Camera:
     ) -> None:
         self.address = Address(address)
         self.name = name or self.address.label
-        groups = (*GROUPS, *option_groups(method))
-        known = {key: None for group in groups for key in declarations(group)}
-        for key in options:
-            if key not in known or key in NOT_OFFERED:
-                offered = [each for each in known if each not in NOT_OFFERED]
-                raise TypeError(unknown_name("setting", key, offered))
+        known = [key for key in settings.offered(GROUPS, method) if key not in NOT_OFFERED]
+        require_known(options, known, "setting")
         self.live = LiveSettings.pick(options)
         self.trust = Trust(self.live.certificate)
         others = {key: options[key] for key in options if key not in declarations(LiveSettings)}
