@@ -14,6 +14,7 @@ from stillscene.io.orientation import Orientation
 _DEEP_GREYS = {9: "gray9le", 10: "gray10le", 12: "gray12le", 14: "gray14le"}
 # The scaler clips floats to 0..1, and takes no 32-bit integers.
 _WIDE_FORMAT = re.compile(r"\w+?(f16|f32|32|96|128)[bl]e")
+_DEPTH_SUFFIX = re.compile(r"(?<=p)\d+(msb)?[bl]e$")
 # Cheap cameras tag their video with values that are reserved, and that the scaler refuses.
 _KNOWN_COLOUR_SPACES, _UNSPECIFIED = (0, 1, 4, 5, 6, 7, 9), 2
 
@@ -93,15 +94,18 @@ class Converter:
             range=str(colour_range),
         )
         width, height = self._displayed(*self._scaled_size)
-        shrinks_yuv = self._scaled_size != self.stored_size and pixel_format.startswith("yuv")
+        # YUV is shrunk and cut to 8 bits first, and converted then. Doing both at once takes over
+        # twice as long, and FFmpeg's way from deep YUV straight to RGB miscolours edges.
+        shallow_format = _DEPTH_SUFFIX.sub("", pixel_format)
+        is_reduced = self._scaled_size != self.stored_size or shallow_format != pixel_format
+        in_two_steps = is_reduced and pixel_format.startswith("yuv")
         steps = [
             ("transpose", "cclock_flip", self._orientation.transpose),
             ("hflip", None, self._orientation.flip_x),
             ("vflip", None, self._orientation.flip_y),
             ("scale", f"{width}:{height}:flags=area", True),
-            # Shrinking first and converting then takes under half the time of doing both at once.
-            ("format", pixel_format, shrinks_yuv),
-            ("scale", None, shrinks_yuv),
+            ("format", shallow_format, in_two_steps),
+            ("scale", None, in_two_steps),
             ("format", self._format, True),
             # A flip alone reverses the stride, and a copy sets it right.
             ("copy", None, self._orientation.flip_y and pixel_format == self._format),
