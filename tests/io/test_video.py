@@ -1,14 +1,18 @@
 """Sound videos: pixels, times, orientation and the choice of frames."""
 
+import os
 import subprocess
 import sys
 
 import av
+import loky
 import numpy as np
 import pytest
 from footage import COUNT, HEIGHT, MJPEG, WIDTH, X265, difference, encode, pictures, x264
 
 from stillscene.io import InputError, read
+from stillscene.io.results.video import VideoFile
+from stillscene.io.video.decoding import Decoder
 from stillscene.io.video.packets import Demuxer, on_one_clock
 from stillscene.io.video.pixels import Converter
 from stillscene.io.video.skipping import skip
@@ -328,3 +332,19 @@ def test_a_start_past_the_end_is_no_empty_result(plain):
 def test_pyav_is_loaded_only_for_video():
     code = "import sys, stillscene.io; sys.exit('av' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("usable", "wanted", "threads"), [(64, None, 0), (3, None, 3), (48, None, 16), (3, 5, 5)]
+)
+def test_codecs_choose_their_own_threads_only_without_a_quota(
+    tmp_path, monkeypatch, usable, wanted, threads
+):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(loky, "cpu_count", lambda: usable)
+    with av.open(str(encode(tmp_path / "a.mp4"))) as container:
+        Decoder(container.streams.video[0], wanted)
+        assert container.streams.video[0].codec_context.thread_count == threads
+    written = VideoFile(tmp_path / "b.mp4", WIDTH, HEIGHT, 25, wanted)
+    assert written._stream.codec_context.thread_count == threads
+    written.close()

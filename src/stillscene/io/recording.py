@@ -170,7 +170,7 @@ def read(
     scale
         Shrink frames by this factor; 0.5 halves each side.
     threads
-        Threads for decoding video; by default, as many as there are cores.
+        Threads for decoding video; by default, as many as there are usable cores.
 
     Returns
     -------

@@ -14,6 +14,7 @@ from stillscene.io.frames import Frame
 from stillscene.io.results.base import Destination, Findings, Writer
 from stillscene.io.results.drawing import Display, annotate
 from stillscene.io.results.events import Clip
+from stillscene.io.video.threads import codec_threads
 
 _TICKS_PER_SECOND = 90_000
 _KEYFRAME_INTERVAL = 100
@@ -40,7 +41,7 @@ class VideoFile:
         encoder = stream.codec_context
         encoder.width, encoder.height = width + width % 2, height + height % 2
         encoder.pix_fmt = "yuv420p"
-        encoder.thread_count = threads or 0
+        encoder.thread_count = self._threads = codec_threads(threads)
         # Slow cameras get coarse ticks, because MP4 holds a frame's duration in 31 bits.
         self._tick = Fraction(1, _TICKS_PER_SECOND if fps >= 1 else 100)
         stream.time_base = encoder.time_base = self._tick
@@ -56,7 +57,7 @@ class VideoFile:
         if any(after for _, after in self._padding):
             picture = np.pad(picture, self._padding, mode="edge")
         frame = av.VideoFrame.from_numpy_buffer(picture, format="rgb24")
-        frame = frame.reformat(format="yuv420p", dst_colorspace="ITU709")
+        frame = frame.reformat(format="yuv420p", dst_colorspace="ITU709", threads=self._threads)
         if self._first_time is None:
             self._first_time = time
         self._last_tick = max(round((time - self._first_time) / self._tick), self._last_tick + 1)

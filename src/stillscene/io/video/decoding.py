@@ -13,6 +13,7 @@ import av
 
 from stillscene.io.frames import MAX_PIXELS
 from stillscene.io.video.packets import DAMAGED, JUMP, Coded, h264_headers
+from stillscene.io.video.threads import codec_threads
 
 MISSING = "missing data"
 NO_KEYFRAME = "no keyframe to start from"
@@ -49,7 +50,7 @@ class Decoder:
         self._codec = stream.codec_context
         # Threads on slices would switch off the search for damage in H.264.
         self._codec.thread_type = "FRAME" if self._codec.name == "h264" else "AUTO"
-        self._codec.thread_count = threads or 0
+        self._codec.thread_count = codec_threads(threads)
         # Strictness would cost other codecs whole keyframes, over a camera's odd metadata.
         checks = "crccheck+explode" if self._codec.name == "mjpeg" else "crccheck"
         self._codec.options = {"max_pixels": str(2 * MAX_PIXELS), "err_detect": checks}
