@@ -93,7 +93,8 @@ def source_frames(video: Path | None) -> Iterator[av.VideoFrame]:
 def enlarge(video: Path | None, path: Path) -> None:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "g": "50"})
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         for index, frame in enumerate(source_frames(video)):
             frame = frame.reformat(WIDTH, HEIGHT, "yuv420p", interpolation="BICUBIC")
             frame.pts, frame.time_base = index, Fraction(1, FPS)

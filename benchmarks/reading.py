@@ -44,7 +44,7 @@ def make_clip(path):
     scene = named_scene("demo", 640, 360)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 25, {"preset": "veryfast"})
-        stream.width, stream.height = 1920, 1080
+        stream.codec_context.width, stream.codec_context.height = 1920, 1080
         for index in range(100, 300):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(scene.render(index)[0])))
         container.mux(stream.encode())
