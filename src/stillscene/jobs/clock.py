@@ -25,7 +25,7 @@ class ClockSettings(Parameters):
 
     fps: float | None = parameter(
         None,
-        "Frames a second of input that has no timestamps; 25 is assumed otherwise.",
+        "Frames a second of input without timestamps; otherwise its header's rate, or else 25.",
         low=1e-6,
         high=1e6,
     )
