@@ -16,9 +16,10 @@ from stillscene.evaluation import labels
 from stillscene.evaluation.synthetic import CHALLENGES, Scene, named_scene
 from stillscene.evaluation.synthetic.presets import EMPTY_SECONDS
 from stillscene.io import InputError, read_image
-from stillscene.io.finding import check_input, list_folder
+from stillscene.io.finding import list_folder
 from stillscene.io.frames import Pixels
 from stillscene.io.images import with_channels
+from stillscene.io.paths import check_input
 from stillscene.parameters import unknown_name
 
 SYNTHETIC = "synthetic"

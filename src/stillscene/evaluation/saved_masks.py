@@ -9,7 +9,8 @@ from stillscene.evaluation import labels
 from stillscene.evaluation.datasets import LabelledSequence, numbered_images, read_mask
 from stillscene.evaluation.metrics import Counts
 from stillscene.io import InputError
-from stillscene.io.finding import check_input, list_folder
+from stillscene.io.finding import list_folder
+from stillscene.io.paths import check_input
 
 
 def find_masks(root: Path, sequence: LabelledSequence, alone: bool) -> dict[int, Path]:

@@ -10,13 +10,12 @@ from typing import NamedTuple
 from stillscene.io.frames import InputError
 from stillscene.io.paths import (
     IMAGE_SUFFIXES,
+    STACK_SUFFIXES,
     TIFF_SUFFIXES,
     VIDEO_SUFFIXES,
     refuse_address,
     unreadable,
 )
-from stillscene.io.paths import STACK_SUFFIXES as STACK_SUFFIXES
-from stillscene.io.paths import check_input as check_input
 from stillscene.io.results.ownership import noted_files
 from stillscene.io.results.record import read_record
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import av
 import av.container
 
-from stillscene.io.finding import STACK_SUFFIXES
+from stillscene.io.paths import STACK_SUFFIXES
 from stillscene.io.recording import Recording
 from stillscene.io.remuxing import Remuxer
 from stillscene.io.results.events import Clip
