@@ -1,7 +1,8 @@
 """A frame's way through the scene stages: `detect` makes its mask, and `learn` updates the model.
 
-Each stage is a file beside this one, and `buffers` says what every buffer holds. Stages only queue
-kernels, which run when the host next reads a buffer: in `detect` that is once for each scoring.
+Each stage is a file beside this one. `buffers` says what every buffer holds, and `interface` what
+the callers pass. Most stages only queue kernels, which run when the host next reads a buffer: that
+is once for each scoring, after which `changes` and `relearning` decide on the host.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,7 @@ from stillscene.scene.shake import Stabiliser
 from stillscene.scene.unrest import Unrest
 from stillscene.scene.weighting import ScoreWeighting
 
-_GHOST_PERIOD, _UNREST_PERIOD = 4, 2  # frames; they are dear, and so never share one
+_GHOST_PERIOD, _UNREST_PERIOD = 4, 2  # frames; both are costly, so they fall on different ones
 
 
 class SceneDetector(Detector):
@@ -40,7 +41,7 @@ class SceneDetector(Detector):
     min_area
         Smaller blobs are hidden and learnt.
     watched
-        With a region, the pixels that the grid does not skip.
+        With a region, its pixels and those near it; kernels skip the others.
     """
 
     saved_state = saves(
@@ -114,7 +115,10 @@ class SceneDetector(Detector):
         return found
 
     def learn(self, mask: Buffer, seconds: float) -> None:
-        """Update every stage from the frame just detected: by its verdicts, and not its `mask`."""
+        """Update every stage from the frame just detected, `seconds` after the last.
+
+        Its verdicts decide what is learnt, and not the final `mask`.
+        """
         aligned, settings = self._aligned, self._settings
         self.changes.learn()
         rescaled = self.noise.learn(self.frames, aligned, self.changes.greys())
@@ -135,6 +139,7 @@ class SceneDetector(Detector):
         return self.frames > 0 and self.model.ready
 
     def start(self, frame: Buffer, steps: Sequence[float], from_black: Sequence[bool]) -> None:
+        """Begin with a frame, given how finely it is quantised and whether its 0 is black."""
         self.noise.start(steps, from_black)
         self._restart(frame, range(self._grid.cameras))
 
