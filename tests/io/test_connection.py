@@ -20,7 +20,7 @@ from stillscene.cli import watch as command
 from stillscene.cli.terminal import Parser, UsageError
 from stillscene.io.streams import connection
 from stillscene.io.streams.address import Address
-from stillscene.io.streams.tls import Trust
+from stillscene.io.streams.tls import Relay, Trust
 
 LOGIN = "viewer:secret@"
 PLAYLIST = "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:1.8,\n{}\n#EXT-X-ENDLIST\n"
@@ -191,6 +191,19 @@ def test_a_proxy_is_not_sent_what_was_to_be_encrypted(serve, certificates, monke
     camera.routes["/private/a.m3u8"] = PLAYLIST.format("1.ts")
     count, _ = receive(f"https://{LOGIN}{camera.place}/private/a.m3u8", certificates["own"])
     assert (count, proxy.requests) == (COUNT, [])
+
+
+def test_a_host_may_be_named_like_its_scheme():
+    with Relay("rtsps://rtsp/yard?a=1", Trust(), 1) as relay:
+        assert relay.url == f"rtsp://127.0.0.1:{relay.server_address[1]}/yard?a=1"
+
+
+def test_a_relay_that_gets_no_port_fails(monkeypatch):
+    def refuse(_):
+        raise OSError(errno.EADDRNOTAVAIL, "No loopback")
+
+    monkeypatch.setattr(Relay, "server_bind", refuse)
+    assert receive(f"rtsps://127.0.0.1:{free_port()}/") == (0, "cannot connect: No loopback")
 
 
 def test_other_failures_of_tls_are_named(serve):

@@ -91,16 +91,17 @@ class Relay(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
         login, at, host = self._target.netloc.rpartition("@")
         scheme, here = self._target.scheme.removesuffix("s"), f"127.0.0.1:{self.server_address[1]}"
-        self.url = f"{scheme}://{login}{at}{here}{url.partition(self._target.netloc)[2]}"
+        rest = url.partition(f"//{self._target.netloc}")[2]
+        self.url = f"{scheme}://{login}{at}{here}{rest}"
         # A proxy from the environment would be sent the requests unencrypted.
         self.options = {"headers": f"Host: {host}\r\n", "http_proxy": "none"}
         near = f" rtsp://{here}".encode()
         self._request_line = near, f" rtsps://{host}".encode() if readdress else near
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
-    def server_close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         self.shutdown()
-        super().server_close()
+        self.server_close()
 
     def finish_request(self, request: Any, client_address: object) -> None:
         try:
