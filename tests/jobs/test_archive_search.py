@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import crossing
+import numpy as np
 import pytest
 import tifffile
 from crossing import EXACT, record, table
@@ -121,6 +122,18 @@ def test_images_hide_no_recording_beside_or_under_them():
     tifffile.imwrite("night/site/camera/small.tif", FRAMES[:3, :16, :16], photometric="rgb")
     names = {"site", "site/camera", "site/camera/a.npy", "site/camera/small.tif"}
     assert examined(detect()) == {"yard.npy", *names}
+
+
+def test_no_stack_or_animation_passes_for_an_image():
+    add_images("stills", 25, "tif")
+    tifffile.imwrite("night/stills/25.tif", np.zeros((6, 16, 16), np.uint8), compression="zlib")
+    add("cut/a.npy")
+    Path("night/cut/stack.tif").write_bytes(b"II*\0\xff\xff\0\0")
+    first, *rest = map(Image.fromarray, FRAMES)
+    first.save("night/moving.webp", save_all=True, append_images=rest)
+    report = detect()
+    assert examined(report) == {"yard.npy", "cut/a.npy", "stills", "stills/25.tif"}
+    assert excluded(report).keys() == {"cut/stack.tif", "moving.webp"}
 
 
 def test_one_folder_of_images_says_what_it_left_out():

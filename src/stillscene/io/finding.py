@@ -26,6 +26,8 @@ _SYSTEM_FOLDERS = {
     *("@eadir", "@recycle", "@recently-snapshot", "@transcode"),  # of network storage
 }
 _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | STACK_SUFFIXES
+_SUFFIXES_OF_SEVERAL = TIFF_SUFFIXES | {".webp", ".avif"}  # images that may hold several frames
+_MOST_OPENED = 32
 _EARLIER_RESULTS = "an earlier run's results"
 
 
@@ -133,6 +135,8 @@ def _search(
     elif len(images) > 1:
         whose = "the videos beside them" if videos else "the images in a folder above"
         yield Exclusion(folder, f"its images were taken for thumbnails of {whose}")
+    elif images and images[0].suffix.lower() in _SUFFIXES_OF_SEVERAL:
+        yield Exclusion(images[0], "a single image, an animation or a damaged stack")
     yield from videos
     for path in filter(_holds_footage, hidden):
         yield Exclusion(path, "hidden, or the system's own; give it as an input to examine it")
@@ -174,6 +178,8 @@ def _tiff_stacks(images: list[Path]) -> set[Path]:
 
         if is_tiff_stack(max(paths, key=lambda path: _size(path) or 0)):
             stacks.update(paths)
+        elif len(paths) <= _MOST_OPENED:
+            stacks.update(filter(is_tiff_stack, paths))
     return stacks
 
 
