@@ -128,3 +128,20 @@ def test_time_that_only_a_smaller_stream_covers_is_a_gap(tmp_path, suffix, large
     assert [frame.index for frame in frames] == list(large)
     assert [frame.time for frame in frames] == pytest.approx(np.array(large) / 20)
     assert (recording.width, spans(recording)) == (WIDTH, unread)
+
+
+@pytest.mark.parametrize("count", [COUNT, 400])
+def test_a_part_after_streams_side_by_side_is_read(tmp_path, count):
+    path = two_tracks(tmp_path / "a.ts", range(200), range(200))
+    part = encode(tmp_path / "b.ts", pictures(count), muxing=NEW_PROGRAM)
+    path.write_bytes(path.read_bytes() + part.read_bytes())
+    recording = read(path)
+    assert [frame.time for frame in recording] == pytest.approx(np.arange(200 + count) / 20)
+    assert recording.gaps == []
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".avi", ".asf"])
+def test_a_second_file_that_is_joined_on_is_a_gap(tmp_path, suffix):
+    recording = read(joined(tmp_path / f"a{suffix}", {}, {}))
+    assert (len(list(recording)), spans(recording)) == (COUNT, [(COUNT, COUNT)])
+    assert "another file is joined on" in recording.gaps[0].reason

@@ -1,13 +1,14 @@
-"""Whether a video file ends before its header, or its own structure, says that it should."""
+"""Whether a video file ends where its header, and its own structure, say that it should."""
 
 import re
 import struct
 import uuid
+from itertools import takewhile
 from pathlib import Path
 
 import av
-import av.container
 
+from stillscene.io.video.opening import outer_boxes
 from stillscene.io.video.packets import Coded, Demuxer
 
 _SLACK_SECONDS = 0.5
@@ -16,23 +17,40 @@ _GLIMPSE = 2**17  # bytes; more than any page of Ogg or packet of an MPEG progra
 _ASF_PROPERTIES = uuid.UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
 
 
-def frames_cut_off(
-    path: Path, stream: av.VideoStream, last: Coded | None, end: float, demuxer: Demuxer
-) -> int:
+def frames_cut_off(path: Path, demuxer: Demuxer, last: Coded, end: float) -> int:
     """Return how many frames are missing after the `last` packet; at least one if it is unknown.
 
     The frames that were found last until `end`.
     """
-    if last is None:
-        return 0
-    name = stream.container.format.name
+    stream, name = demuxer.stream, demuxer.container.format.name
     if name.startswith("mov"):
         return len(stream.index_entries) - demuxer.count
     if name == "avi":
         return _cut_off_avi(path, stream, last, demuxer.count)
     end = max(end, last.time + float((last.packet.duration or 0) * last.packet.time_base))
-    promised = _promised_end(path, stream, max(end, demuxer.reached) + last.period)
+    promised = _promised_end(path, demuxer, max(end, demuxer.reached) + last.period)
     return max(round((promised - end) / last.period), int(_ends_in_mid_block(path, name, last)))
+
+
+def has_file_appended(path: Path, name: str) -> bool:
+    """Tell whether a second file follows, in a format whose reader stops at the first one's end."""
+    if name.startswith("mov"):
+        boxes = list(takewhile(lambda box: box != b"moof", outer_boxes(path)))
+        return boxes.count(b"ftyp") > 1  # Files in fragments are read through.
+    place, head = 0, _glimpse(path, 0)
+    if name == "asf":
+        size, _ = _asf_properties(path)
+        return 0 < size < path.stat().st_size and _glimpse(path, size).startswith(head[:16])
+    while name == "avi" and head.startswith(b"RIFF"):  # a long file has further chunks, named AVIX
+        place += _riff_size(head)
+        head = _glimpse(path, place)
+        if head[8:12] == b"AVI ":
+            return True
+    return False
+
+
+def _riff_size(head: bytes) -> int:
+    return int.from_bytes(head[4:8], "little") + 8
 
 
 def _cut_off_avi(path: Path, stream: av.VideoStream, last: Coded, count: int) -> int:
@@ -40,37 +58,34 @@ def _cut_off_avi(path: Path, stream: av.VideoStream, last: Coded, count: int) ->
     entries, dts = stream.index_entries, last.packet.dts or 0
     if len(entries) and dts < entries[len(entries) - 1].timestamp:
         return len(entries) - count
-    promised_bytes = int.from_bytes(_glimpse(path, 0)[4:8], "little") + 8
-    if promised_bytes == path.stat().st_size:
+    if _riff_size(_glimpse(path, 0)) == path.stat().st_size:
         return 0
     ticks_a_frame = round(last.period / float(last.packet.time_base)) or 1
     return (stream.frames - dts - 1) // ticks_a_frame
 
 
-def _promised_end(path: Path, stream: av.VideoStream, reached: float) -> float:
+def _promised_end(path: Path, demuxer: Demuxer, reached: float) -> float:
     """Return when the header says that the picture ends; 0 if it says nothing to go by."""
-    assert isinstance(stream.container, av.container.InputContainer)
-    name = stream.container.format.name
-    tag = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
+    name = demuxer.container.format.name
+    tag = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", demuxer.stream.metadata.get("DURATION", ""))
     if tag and name.startswith("matroska"):
         return 3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3])
-    if name == "asf":
-        return _promised_by_asf(path)
+    if name == "asf":  # FFmpeg withholds the duration of a file that has too few bytes
+        size, seconds = _asf_properties(path)
+        return seconds if size > path.stat().st_size else 0.0
     if not name.startswith(("matroska", "flv", "ivf", "mxf")):
         return 0.0  # FFmpeg has only measured or guessed the duration
     # This is the longest stream's duration, and sound often runs on after the picture.
-    promised = (stream.container.duration or 0) / av.time_base
+    promised = (demuxer.container.duration or 0) / av.time_base
     return promised if promised - reached >= _SLACK_SECONDS else 0.0
 
 
-def _promised_by_asf(path: Path) -> float:
-    """Read the duration of a file that has too few bytes; FFmpeg withholds it for such a one."""
+def _asf_properties(path: Path) -> tuple[int, float]:
+    """Return the bytes and seconds that an ASF file's header gives it; 0 if they are unknown."""
     properties = _glimpse(path, 0).partition(_ASF_PROPERTIES)[2].ljust(76, b"\0")
     size, tenths_of_microseconds, preroll, flags = struct.unpack_from("<24xQ16xQ8xQI", properties)
-    is_broadcast = flags & 1  # then neither is known
-    if is_broadcast or size <= path.stat().st_size:
-        return 0.0
-    return float(tenths_of_microseconds / 1e7 - preroll / 1e3)
+    is_broadcast = flags & 1
+    return (0, 0.0) if is_broadcast else (size, tenths_of_microseconds / 1e7 - preroll / 1e3)
 
 
 def _ends_in_mid_block(path: Path, name: str, last: Coded) -> bool:

@@ -43,7 +43,7 @@ def open_video(path: Path) -> Iterator[tuple[av.container.InputContainer, av.Vid
     with container:
         name = container.format.name
         stream = main_stream(container)
-        unindexed = stream is None and name.startswith("mov") and not _has_index(path)
+        unindexed = stream is None and name.startswith("mov") and b"moov" not in outer_boxes(path)
         if name == "tty" or unindexed or (stream is None and _is_text(head)):
             raise InputError(f"{path}: {_diagnose(path, head)}")
         if stream is None:
@@ -85,7 +85,7 @@ def _diagnose(path: Path, head: bytes) -> str:
         return "the file begins with zeros; it may never have been written or copied in full"
     if _is_text(head):
         return "the file is text, not video"
-    if head[4:8] in _MP4_BOXES and not _has_index(path):
+    if head[4:8] in _MP4_BOXES and b"moov" not in outer_boxes(path):
         return "the index (moov atom) is missing; recording or copying stopped before the end"
     return "the file is damaged, or in no known video format"
 
@@ -95,8 +95,8 @@ def _is_text(head: bytes) -> bool:
     return marked or all(byte >= 32 or byte in b"\t\n\r" for byte in head)
 
 
-def _has_index(path: Path) -> bool:
-    """Walk an MP4 file's outer boxes in search of a whole ``moov``."""
+def outer_boxes(path: Path) -> Iterator[bytes]:
+    """Give the types of an MP4 file's outer boxes, as far as they are whole."""
     place, end = 0, path.stat().st_size
     with path.open("rb") as file:
         while place < end:
@@ -104,7 +104,7 @@ def _has_index(path: Path) -> bool:
             box = file.read(16)
             size = int.from_bytes(box[:4])
             size = int.from_bytes(box[8:]) if size == 1 else size
-            if box[4:8] == b"moov" or size < 8:
-                return size >= 8 and place + size <= end
             place += size
-    return False
+            if size < 8 or place > end:
+                return
+            yield box[4:8]

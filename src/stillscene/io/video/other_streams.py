@@ -12,12 +12,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import av
 import av.container
 
 from stillscene.io.video.opening import ANY_METADATA, Packet, all_packets, video_streams
+
+PacketOrTime: TypeAlias = "Packet | float"
 
 ELSEWHERE = "the video goes on in another stream"
 
@@ -32,49 +34,56 @@ _SLACK_SECONDS = 1.0  # streams of the same footage seldom begin and end togethe
 
 def file_packets(
     container: av.container.InputContainer, stream: av.VideoStream
-) -> Iterator[tuple[Packet, bool]]:
-    """Give a file's packets, and whether each only stands in for a frame that cannot be read."""
+) -> Iterator[PacketOrTime]:
+    """Give a file's packets, and in their turn the times of frames that cannot be read."""
     packets = all_packets(container)
     videos = video_streams(container)
     opening = list(islice(packets, 256 if len(videos) > 1 else 0))
     # Streams that run side by side take many turns in the file.
     placed = sorted((each.pos, each.stream is stream) for each in _of(opening, videos) if each.pos)
     turns = sum(is_main for is_main, _ in groupby(is_main for _, is_main in placed))
-    if container.format.name in _ENTRY_POINTS and turns < 4:
-        return _part_after_part(_of(chain(opening, packets), [stream]), container, stream)
-    return _side_by_side(chain(opening, packets), stream, videos)
+    packets, others = chain(opening, packets), [each for each in videos if each is not stream]
+    if container.format.name not in _ENTRY_POINTS:
+        return _side_by_side(packets, stream, others)
+    others = [each for each in others if turns >= 4 and any(p.stream is each for p in opening)]
+    return _side_by_side(_part_after_part(packets, container, stream, others), stream, others)
 
 
 def _side_by_side(
-    packets: Iterable[Packet], stream: av.VideoStream, videos: list[av.VideoStream]
-) -> Iterator[tuple[Packet, bool]]:
-    """Add stand-ins for the times at which only another video stream has frames."""
-    others: dict[int, list[float]] = {each.index: [] for each in videos if each is not stream}
+    packets: Iterable[PacketOrTime], stream: av.VideoStream, others: list[av.VideoStream]
+) -> Iterator[PacketOrTime]:
+    """Add the times at which only one of the `others` has frames."""
+    times: dict[int, list[float]] = {each.index: [] for each in others}
     latest = -math.inf
 
-    def stand_ins(until: float) -> Iterator[tuple[Packet, bool]]:
-        runs = (sorted(time for time in each if latest < time < until) for each in others.values())
+    def missed(until: float) -> list[float]:
+        runs = (sorted(time for time in each if latest < time < until) for each in times.values())
         run = max(runs, key=len, default=[])
-        if run and run[-1] - run[0] >= _SLACK_SECONDS:
-            yield from ((_stand_in(time, stream), True) for time in run)
+        return run if run and run[-1] - run[0] >= _SLACK_SECONDS else []
 
     for packet in packets:
-        if packet.stream_index in others:
-            others[packet.stream_index].append(_seconds(packet))
-        elif others and packet.stream is stream:
-            if packet.is_keyframe:
-                yield from stand_ins(_seconds(packet))
-                for times in others.values():
-                    times[:] = [time for time in times if time > _seconds(packet)]
-            latest = max(latest, _seconds(packet))
-        yield packet, False
-    yield from stand_ins(math.inf)
+        if others and not isinstance(packet, float):
+            now = _seconds(packet)
+            if packet.stream_index in times:
+                times[packet.stream_index].append(now)
+            elif packet.stream is stream:
+                if packet.is_keyframe:
+                    yield from missed(now)
+                    for each in times.values():
+                        each[:] = [time for time in each if time > now]
+                latest = max(latest, now)
+        yield packet
+    yield from missed(math.inf)
 
 
 def _part_after_part(
-    packets: Iterator[Packet], container: av.container.InputContainer, stream: av.VideoStream
-) -> Iterator[tuple[Packet, bool]]:
-    """Follow the video from stream to stream; a part in another codec gets stand-ins."""
+    packets: Iterator[Packet],
+    container: av.container.InputContainer,
+    stream: av.VideoStream,
+    others: list[av.VideoStream],
+) -> Iterator[PacketOrTime]:
+    """Follow the video to where neither `stream` nor `others` go; of another codec, give times."""
+    packets, most_headers = _of(packets, [stream, *others]), _HEADERS_IN_A_FRAME * (1 + len(others))
     path, name = Path(container.name.removeprefix("file:")), container.format.name
     place, size = -1, 0  # of the latest packet
     with path.open("rb") as file, ExitStack() as reopened:
@@ -82,8 +91,8 @@ def _part_after_part(
             packet = next(packets, None)
             stop = path.stat().st_size if packet is None else packet.pos or 0
             if packet is None or packet.is_keyframe or stop - place > 2 * size + _CHUNK // 16:
-                headers = list(islice(_frame_headers(file, place, stop), _HEADERS_IN_A_FRAME + 1))
-                if len(headers) > _HEADERS_IN_A_FRAME:
+                headers = list(islice(_frame_headers(file, place, stop), most_headers + 1))
+                if len(headers) > most_headers:
                     place = _entry_point(file, name, place, headers[1 if size else 0])
                     reopened.close()
                     options = {"skip_initial_bytes": str(place)}
@@ -93,13 +102,15 @@ def _part_after_part(
                         raise av.InvalidDataError(0, ELSEWHERE)
             if packet is None:
                 return
-            place, size = packet.pos or place, packet.size
+            place, size = max(packet.pos or place, place), packet.size
             codec = packet.stream.codec_context
-            if codec is not None and codec.name == stream.codec_context.name:
+            if packet.stream in others:
+                yield packet
+            elif codec is not None and codec.name == stream.codec_context.name:
                 packet.stream = stream
-                yield packet, False
+                yield packet
             elif packet.dts is not None:
-                yield _stand_in(float(packet.dts * packet.time_base), stream), True
+                yield float(packet.dts * packet.time_base)
 
 
 def _first_video(container: av.container.InputContainer) -> Iterator[Packet]:
@@ -134,7 +145,8 @@ def _seconds(packet: Packet) -> float:
     return float(((packet.dts if packet.pts is None else packet.pts) or 0) * packet.time_base)
 
 
-def _stand_in(seconds: float, stream: av.VideoStream) -> Packet:
+def stand_in(seconds: float, stream: av.VideoStream) -> Packet:
+    """Return a packet that keeps the place of a frame which cannot be read."""
     assert stream.time_base
     packet: Packet = av.Packet(b"\xff")
     packet.stream, packet.time_base, packet.is_keyframe = stream, stream.time_base, True

@@ -11,7 +11,7 @@ import av.format
 
 from stillscene.io.video.h264 import Headers
 from stillscene.io.video.opening import Packet, all_packets
-from stillscene.io.video.other_streams import ELSEWHERE, file_packets
+from stillscene.io.video.other_streams import ELSEWHERE, PacketOrTime, file_packets, stand_in
 
 DAMAGED = "damaged data"
 JUMP = 1.5
@@ -61,31 +61,31 @@ class Demuxer:
     """
 
     def __init__(self, container: av.container.InputContainer, stream: av.VideoStream) -> None:
-        self._container, self._stream = container, stream
+        self.container, self.stream = container, stream
         self.count, self.reached, self.error = 0, 0.0, ""
 
     def until_error(self) -> Iterator[Coded]:
         """Give a file's packets, and end quietly where no more can be read; `error` says why."""
         try:
-            yield from self._coded(file_packets(self._container, self._stream))
+            yield from self._coded(file_packets(self.container, self.stream))
         except av.FFmpegError as error:
             self.error = str(error.strerror).lower()
 
     def __iter__(self) -> Iterator[Coded]:
-        return self._coded((packet, False) for packet in all_packets(self._container))
+        return self._coded(all_packets(self.container))
 
-    def _coded(self, packets: Iterable[tuple[Packet, bool]]) -> Iterator[Coded]:
+    def _coded(self, packets: Iterable[PacketOrTime]) -> Iterator[Coded]:
         # These readers step over damage in silence, which only the bytes skipped betray.
-        count_bytes = self._container.format.name in ("matroska,webm", "flv")
+        count_bytes = self.container.format.name in ("matroska,webm", "flv")
         expected_at = None
-        for packet, is_stand_in in packets:
-            if is_stand_in:
-                yield Coded(packet, fault=ELSEWHERE)
+        for packet in packets:
+            if isinstance(packet, float):
+                yield Coded(stand_in(packet, self.stream), fault=ELSEWHERE)
                 continue
             if count_bytes and packet.pts is not None:
                 end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 self.reached = max(self.reached, end)
-            if packet.stream_index == self._stream.index:
+            if packet.stream_index == self.stream.index:
                 self.count += 1
                 skipped = expected_at is not None and (packet.pos or 0) > expected_at
                 yield Coded(packet, suspect=skipped, fault=DAMAGED if packet.is_corrupt else "")

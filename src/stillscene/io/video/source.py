@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from stillscene.io.frames import CUT_SHORT, Gap, InputError, Slot, check_size, choose_rate
 from stillscene.io.video.damage import mark_incomplete, place_damage
 from stillscene.io.video.decoding import MISSING, Decoder, Shown
-from stillscene.io.video.ending import frames_cut_off
+from stillscene.io.video.ending import frames_cut_off, has_file_appended
 from stillscene.io.video.opening import open_video
 from stillscene.io.video.packets import Coded, Demuxer, has_timestamps, on_one_clock
 from stillscene.io.video.pixels import Converter
@@ -34,7 +34,7 @@ class Video:
             # This paces a bare stream. Timestamps need a rate only until they show their own.
             stated = stream.guessed_rate if self._timed else stream.codec_context.framerate
             self.fps, self.timing = choose_rate(None if self._timed else fps, stated)
-            self._origin, self._first = self._find_first(path, stream)
+            self._origin, self._first = self._find_first(path, Demuxer(container, stream))
             codec = stream.codec_context
             unordered = codec.has_b_frames and (container.format.name == "avi" or not self._timed)
             self._can_skip = not (
@@ -49,11 +49,9 @@ class Video:
 
         self._timeline, self.duration = None, None
         if self._timed:
-            with open_video(path) as (container, stream):
-                packets = self._packets(Demuxer(container, stream), stream)
-                self._timeline = sample_timeline(
-                    path, stream, packets, self._first.interlaced_frame
-                )
+            with open_video(path) as opened:
+                demuxer, interlaced = Demuxer(*opened), self._first.interlaced_frame
+                self._timeline = sample_timeline(path, demuxer, self._packets(demuxer), interlaced)
             self.fps, self.timing = self._timeline.fps or self.fps, "timestamps"
             self.duration = round(float(self._timeline.times[-1]) + 1 / self.fps, 9)
 
@@ -66,8 +64,8 @@ class Video:
     def slots(self, start: float, marks: Sequence[float] = ()) -> Iterator[Slot | Gap]:
         converter = Converter(self._first, self._scale)
         number = 0
-        with open_video(self._path) as (_, stream):
-            for shown in self._decode(stream, self._threads, start, marks):
+        with open_video(self._path) as opened:
+            for shown in self._decode(Demuxer(*opened), self._threads, start, marks):
                 time = round(shown.time - self._origin, 9)
                 fault = shown.fault if shown.frame is None else converter.misfit(shown.frame)
                 if fault:
@@ -78,15 +76,15 @@ class Video:
                 number += shown.frames
 
     def times(self) -> NDArray[np.float64]:
-        with open_video(self._path) as (container, stream):
-            packets = self._packets(Demuxer(container, stream), stream)
+        with open_video(self._path) as opened:
+            packets = self._packets(Demuxer(*opened))
             shown = (coded.time - self._origin for coded in packets if not coded.packet.is_discard)
             return np.sort(np.fromiter(shown, float))
 
-    def _find_first(self, path: Path, stream: av.VideoStream) -> tuple[float, av.VideoFrame]:
+    def _find_first(self, path: Path, demuxer: Demuxer) -> tuple[float, av.VideoFrame]:
         """Return the time of the first frame, and the first that is intact."""
         first = None
-        with closing(self._decode(stream, threads=1)) as frames:
+        with closing(self._decode(demuxer, threads=1)) as frames:
             for shown in frames:
                 first = first or shown
                 if shown.frame is not None:
@@ -94,24 +92,18 @@ class Video:
         cause = "the video stream is empty" if first is None else first.fault
         raise InputError(f"{path}: no frame can be read: {cause}")
 
-    def _packets(self, demuxer: Demuxer, stream: av.VideoStream) -> Iterator[Coded]:
-        packets = demuxer.until_error()
-        if stream.container.format.name == "mpegts":
+    def _packets(self, demuxer: Demuxer) -> Iterator[Coded]:
+        packets, stream = demuxer.until_error(), demuxer.stream
+        if demuxer.container.format.name == "mpegts":
             packets = place_damage(packets, self._path)
         else:
             packets = mark_incomplete(packets, stream.codec_context.name)
         return on_one_clock(packets, stream, self.fps, self._timed)
 
     def _decode(
-        self,
-        stream: av.VideoStream,
-        threads: int | None,
-        start: float = 0.0,
-        marks: Sequence[float] = (),
+        self, demuxer: Demuxer, threads: int | None, start: float = 0.0, marks: Sequence[float] = ()
     ) -> Generator[Shown, None, None]:
-        assert isinstance(stream.container, av.container.InputContainer)
-        demuxer, decoder = Demuxer(stream.container, stream), Decoder(stream, threads)
-        packets = self._packets(demuxer, stream)
+        decoder, packets = Decoder(demuxer.stream, threads), self._packets(demuxer)
         if (start > 0 or marks) and self._can_skip:
             packets = skip(packets, self._origin + start, [self._origin + mark for mark in marks])
         last, end = None, 0.0
@@ -120,14 +112,17 @@ class Video:
                 end = max(end, last.time + last.period)
             yield from decoder.feed(last)
 
-        period = 1 / self.fps if last is None else last.period
-        missing = frames_cut_off(self._path, stream, last, end, demuxer)
-        missing = max(missing, bool(demuxer.error))
+        name, period = demuxer.container.format.name, last.period if last else 1 / self.fps
+        missing = frames_cut_off(self._path, demuxer, last, end) if last else 0
+        if demuxer.error:
+            missing = max(missing, 1)
         rest = decoder.finish(cut_short=missing > 0)
         yield from rest
-        if stream.container.format.name.startswith(("mov", "avi")):
+        if name.startswith(("mov", "avi")):
             # These count frames, some of which may have come to light as holes just now.
             missing -= sum(shown.frames for shown in rest if shown.fault == MISSING)
         if missing > 0:
             reason = f"the rest cannot be read ({demuxer.error})" if demuxer.error else CUT_SHORT
             yield Shown(end, period, None, reason, missing)
+        elif has_file_appended(self._path, name):
+            yield Shown(end, period, None, "another file is joined on, and cannot be read")

@@ -11,7 +11,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from stillscene.io.video.packets import Coded
+from stillscene.io.video.packets import Coded, Demuxer
 
 _MOST_FRAMES, _FEWEST_FRAMES, _MOST_BYTES = 2000, 32, 1 << 25
 _SHORTEST_PAUSE = 0.5  # seconds
@@ -27,12 +27,13 @@ class Timeline(NamedTuple):
 
 
 def sample_timeline(
-    path: Path, stream: av.VideoStream, packets: Iterable[Coded], interlaced: bool
+    path: Path, demuxer: Demuxer, packets: Iterable[Coded], interlaced: bool
 ) -> Timeline:
     """Sample the whole index if there is one; otherwise read the opening and estimate the rest."""
-    assert isinstance(stream.container, av.container.InputContainer) and stream.time_base
+    container, stream = demuxer.container, demuxer.stream
+    assert stream.time_base
     entries, tick = stream.index_entries, float(stream.time_base)
-    if stream.container.format.name.startswith(("mov", "avi")) and len(entries) > _MOST_FRAMES:
+    if container.format.name.startswith(("mov", "avi")) and len(entries) > _MOST_FRAMES:
         places = np.linspace(0, len(entries) - 3, _MOST_FRAMES).round().astype(int).tolist()
         runs = [entries[place : place + 3] for place in places if not entries[place].is_discard]
         ticks = np.array([[entry.timestamp for entry in run] for run in runs]).reshape(-1, 3)
@@ -44,7 +45,8 @@ def sample_timeline(
 
     found, size, share = [], 0, 1.0
     for coded in packets:
-        found += [] if coded.packet.is_discard else [coded.time]
+        if not coded.packet.is_discard:
+            found.append(coded.time)
         size += coded.packet.size
         if len(found) > _MOST_FRAMES or (size > _MOST_BYTES and len(found) > _FEWEST_FRAMES):
             share = (coded.packet.pos or size) / path.stat().st_size
@@ -53,7 +55,7 @@ def sample_timeline(
     fps = _typical_rate(np.diff(times), stream, interlaced)
     if fps and 0 < share < 1:
         by_size = len(found) * (1 / share - 1)
-        seconds = (stream.container.duration or 0) / av.time_base - times[-1] - 1 / fps
+        seconds = (container.duration or 0) / av.time_base - times[-1] - 1 / fps
         # Pauses make the duration promise too many frames, and joins too few.
         rest = seconds * fps if by_size / 5 < seconds * fps < 5 * by_size else by_size
         times = np.append(times, times[-1] + max(seconds, rest / fps))
