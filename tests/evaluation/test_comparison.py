@@ -1,7 +1,9 @@
 import csv
 import re
+import shutil
 import sys
 import types
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from stillscene.evaluation.comparison import report
 from stillscene.evaluation.comparison.entries import Entry, choose_entries
 from stillscene.evaluation.comparison.peers import Peer
 from stillscene.evaluation.comparison.results import Results
-from stillscene.evaluation.comparison.trials import FACTORS, Measurement
+from stillscene.evaluation.comparison.trials import FACTORS, Measurement, Trial
 from stillscene.evaluation.datasets import open_dataset
 from stillscene.evaluation.metrics import Counts
 from stillscene.worker import Worker
@@ -36,7 +38,7 @@ def calls(monkeypatch):
         return function(trial, masks)
 
     monkeypatch.setattr(Worker, "call", call)
-    monkeypatch.setattr(report, "write_report", lambda *arguments: None)
+    monkeypatch.setattr(report, "render_report", lambda *arguments: "A report")
     return made
 
 
@@ -93,6 +95,111 @@ def test_finished_trials_are_kept_until_their_data_changes(dataset, tmp_path, ca
     (row,) = stillscene.compare(**options).rows
     assert len(calls) == 3
     assert row.scores.counts["day", "road"].fp == 36
+
+
+WRITTEN = [
+    "scores.csv",
+    "curves.csv",
+    "summary.md",
+    "summary.tex",
+    "sequences.md",
+    "sequences.tex",
+    "report.html",
+    "trials/rivals_Brighter-published/day/road-x1.json",
+    "masks/rivals_Brighter-published/results/day/road/bin000003.png",
+]
+
+
+def compare_brighter(dataset, out, **options):
+    return stillscene.compare(dataset, out, methods=["rivals:Brighter"], save_masks=True, **options)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def older(tmp_path):
+    """What version 0.1.0 wrote for `compare_brighter` on day/road."""
+    shutil.unpack_archive(Path(__file__).with_name("comparison-0.1.0.zip"), tmp_path / "out")
+    return tmp_path / "out"
+
+
+@pytest.mark.parametrize("name", [*WRITTEN, "trials", "masks/rivals_Brighter-published"])
+def test_a_file_of_the_users_is_refused_before_any_work(dataset, tmp_path, calls, capsys, name):
+    out = tmp_path / "out"
+    (out / name).parent.mkdir(parents=True)
+    (out / name).write_text("mine")
+    flags = ["--methods", "rivals:Brighter", "--save-masks"]
+    assert main(["compare", str(dataset), "-o", str(out), *flags]) == 1
+    assert f"{out / name} is in the way" in capsys.readouterr().err
+    assert contents(out) == {out / name: b"mine"}
+    assert not calls
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_a_result_that_the_user_has_edited_is_kept(dataset, tmp_path, calls, name):
+    compare_brighter(dataset, out := tmp_path / "out")
+    (out / name).write_bytes((out / name).read_bytes() + b" ")
+    before = contents(out)
+    with pytest.raises(FileExistsError, match=Path(name).name):
+        compare_brighter(dataset, out, fps=10)
+    assert contents(out) == before
+
+
+@pytest.mark.parametrize("name", ["summary.md", WRITTEN[-1].replace("day/road", "night/<lane>")])
+def test_a_file_that_comes_during_the_run_is_kept(dataset, tmp_path, calls, name):
+    def add_file(done, total):
+        if done == 1:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text("mine")
+
+    path = tmp_path / "out" / name
+    with pytest.raises(FileExistsError, match=path.name):
+        compare_brighter(dataset, tmp_path / "out", progress=add_file)
+    assert path.read_text() == "mine"
+
+
+def test_a_link_is_not_replaced(dataset, tmp_path, calls):
+    (tmp_path / "scores.csv").symlink_to("nowhere")
+    with pytest.raises(FileExistsError, match=r"scores\.csv"):
+        compare_brighter(dataset, tmp_path)
+
+
+def test_trials_are_taken_again_once_their_folder_is_deleted(dataset, tmp_path, calls):
+    compare_brighter(dataset, tmp_path / "out")
+    shutil.rmtree(tmp_path / "out" / "trials")
+    assert compare_brighter(dataset, tmp_path / "out").status == "complete"
+    assert len(calls) == 4
+
+
+@pytest.mark.parametrize("deleted", ["trials", "scores.csv", "nothing"])
+def test_a_comparison_of_the_last_release_is_continued(dataset, older, calls, deleted):
+    for path in contents(older):
+        if path.is_relative_to(older / deleted):
+            path.unlink()
+    stillscene.compare(dataset, older, methods=["rivals:Brighter(level=99)"])
+    assert compare_brighter(dataset, older).status == "complete"
+    assert [row["f_measure"] for row in scores_in(older).values()] == ["1.0", "0.0"]
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_the_users_files_in_a_comparison_of_the_last_release_are_kept(dataset, older, calls, name):
+    mine = b"mine" + (older / name).read_bytes()
+    (older / name).write_bytes(mine)
+    with pytest.raises(FileExistsError, match=Path(name).name):
+        compare_brighter(dataset, older)
+    assert (older / name).read_bytes() == mine
+    assert not calls
+
+
+def test_a_sequence_in_the_root_folder_keeps_its_files_in_the_output(dataset):
+    (entry,) = choose_entries(["rivals:Brighter"], ["published"])
+    sequence = open_dataset(dataset)[0]
+    sequence.category = ""  # as for /road
+    trial = Trial(entry, 1.0, sequence, 25, 1)
+    assert trial.file == Path("trials/rivals_Brighter-published/road-x1.json")
+    assert trial.mask_file(1) == Path("results/road/bin000001.png")
 
 
 @pytest.mark.parametrize(("sweep", "runs"), [("scores", 2), ("reruns", len(FACTORS))])

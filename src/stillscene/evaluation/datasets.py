@@ -66,7 +66,13 @@ class LabelledSequence(ABC):
 
 
 class FolderSequence(LabelledSequence):
-    """A folder of ``input/``, ``groundtruth/`` and perhaps ``temporalROI.txt`` and ``ROI.bmp``."""
+    """A folder of ``input/``, ``groundtruth/`` and perhaps ``temporalROI.txt`` and ``ROI.bmp``.
+
+    Raises
+    ------
+    InputError
+        If no frame can be scored, or a mask has no frame.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = Path(os.path.abspath(folder))  # noqa: PTH100  (a link keeps its own name)
@@ -135,7 +141,13 @@ class FolderSequence(LabelledSequence):
 
 
 class SyntheticSequence(LabelledSequence):
-    """A built-in scene, scored from the moment that something may enter."""
+    """A built-in scene, scored from the moment that something may enter.
+
+    Parameters
+    ----------
+    name, width, height
+        As for `named_scene`.
+    """
 
     category = SYNTHETIC
 

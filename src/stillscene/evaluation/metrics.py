@@ -33,7 +33,15 @@ METRICS = {
 
 @dataclass(frozen=True)
 class Counts:
-    """Numbers of true and false positive, and false and true negative, pixels. They add up."""
+    """Pixels by how a mask compares with the ground truth. Counts add up with ``+``.
+
+    Attributes
+    ----------
+    tp, fp
+        Detected pixels that are foreground, and that are not.
+    fn, tn
+        Undetected pixels that are foreground, and that are not.
+    """
 
     tp: int = 0
     fp: int = 0
@@ -69,13 +77,14 @@ class Counts:
             raise ValueError("The ground truth leaves no pixel to score")
         missed = fn / (tp + fn) if fn else 0.0
         false_alarms = fp / (fp + tn) if fp else 0.0
+        undetected_precision = 0.0 if fn else 1.0
         return {
             "recall": 1 - missed,
             "specificity": 1 - false_alarms,
             "false_positive_rate": false_alarms,
             "false_negative_rate": missed,
             "percent_wrong": 100 * (fp + fn) / (tp + fp + fn + tn),
-            "precision": tp / (tp + fp) if tp + fp else float(not fn),
+            "precision": tp / (tp + fp) if tp + fp else undetected_precision,
             "f_measure": 2 * tp / (2 * tp + fp + fn) if fp + fn else 1.0,
         }
 
@@ -88,7 +97,13 @@ def mean(rows: Iterable[Metrics]) -> Metrics:
 
 @dataclass(frozen=True)
 class Scores:
-    """One method's results on a dataset. `counts` is keyed by (category, sequence)."""
+    """One method's results on a dataset.
+
+    Attributes
+    ----------
+    counts
+        The pixels of each sequence, by (category, name).
+    """
 
     counts: Mapping[tuple[str, str], Counts]
 

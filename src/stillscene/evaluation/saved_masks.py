@@ -25,7 +25,9 @@ def find_masks(root: Path, sequence: LabelledSequence, alone: bool) -> dict[int,
         for base in (root, root / "results")
         for place in (str(sequence), sequence.name)
     ]
-    places = [place for home in homes + [root] * alone for place in (home / "masks", home)]
+    if alone:
+        homes.append(root)
+    places = [place for home in homes for place in (home / "masks", home)]
     folder = next((place for place in places if place.is_dir() and list_folder(place)[0]), None)
     if folder is None:
         raise InputError(f"{root} has no masks for {sequence}; expected them in {homes[0]}")

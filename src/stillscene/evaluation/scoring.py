@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stillscene.evaluation.datasets import Dataset, LabelledSequence, open_dataset
 from stillscene.evaluation.metrics import Counts, Scores
@@ -11,9 +11,7 @@ from stillscene.evaluation.saved_masks import find_masks, score_masks
 from stillscene.io import InputError, prefetch, read_image
 from stillscene.io.images import with_channels
 from stillscene.parameters import Parameters, declarations, parameter
-
-if TYPE_CHECKING:
-    from stillscene.subtractor import Subtractor
+from stillscene.subtractor import Subtractor
 
 Progress = Callable[[int, int], None]
 
@@ -71,9 +69,6 @@ def evaluate(
     >>> list(scores.sequences)
     [('synthetic', 'camera-shake')]
     """
-    options = {
-        name: str(value) if isinstance(value, Path) else value for name, value in options.items()
-    }
     settings = Evaluation.pick(options)
     detector = {name: options[name] for name in options if name not in declarations(Evaluation)}
     if method is not None:
@@ -115,21 +110,6 @@ def check_scored(counts: Counts, sequence: LabelledSequence) -> Counts:
 def _score_method(
     sequence: LabelledSequence, settings: Evaluation, detector: dict[str, Any]
 ) -> Iterator[Counts]:
-    subtractor = _start(sequence, settings, detector)
-    pairs = (
-        (sequence.frame(number), sequence.truth(number) if number in sequence.scored else None)
-        for number in sequence.numbers
-    )
-    for frame, truth in prefetch(pairs):
-        mask = subtractor.apply(frame)
-        yield Counts() if truth is None else Counts.of(mask, truth)
-
-
-def _start(
-    sequence: LabelledSequence, settings: Evaluation, detector: dict[str, Any]
-) -> "Subtractor":
-    from stillscene.subtractor import Subtractor
-
     background = None
     if settings.background:
         channels = 1 if sequence.frame(sequence.numbers[0]).ndim == 2 else 3
@@ -138,4 +118,11 @@ def _start(
     if settings.two_pass:
         step = max(1, len(sequence.numbers) // _FIRST_PASS_FRAMES)
         subtractor.prime(map(sequence.frame, sequence.numbers[::step]))
-    return subtractor
+
+    pairs = (
+        (sequence.frame(number), sequence.truth(number) if number in sequence.scored else None)
+        for number in sequence.numbers
+    )
+    for frame, truth in prefetch(pairs):
+        mask = subtractor.apply(frame)
+        yield Counts() if truth is None else Counts.of(mask, truth)

@@ -96,8 +96,8 @@ def photograph(frame: Pixels) -> str:
 
 
 def errors(detected: NDArray[np.bool_], truth: NDArray[np.uint8]) -> str:
-    """Return a mask with each pixel in the one of `ERROR_COLOURS` that its label earns it."""
-    kinds = detected + 2 * (truth == labels.FOREGROUND)
+    """Return a mask in `ERROR_COLOURS`, by how each pixel compares with its label."""
+    kinds = np.where(truth == labels.FOREGROUND, np.where(detected, 3, 2), np.where(detected, 1, 0))
     kinds[(truth == labels.OUTSIDE) | (truth == labels.UNKNOWN)] = 4
     image = Image.fromarray(kinds.astype(np.uint8))
     image.putpalette([level for colour in ERROR_COLOURS.values() for level in colour])

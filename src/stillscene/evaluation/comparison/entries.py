@@ -1,4 +1,4 @@
-"""Who takes part in a comparison: each method, in each of its variants."""
+"""What a comparison runs: each method, in each of its variants."""
 
 import ast
 import hashlib
@@ -10,16 +10,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Final
 
-import stillscene
 from stillscene.evaluation.comparison import peers
 from stillscene.models import methods
+from stillscene.models.base import Method
+from stillscene.subtractor import Subtractor
 
 PUBLISHED: Final = "published"
 REFINED: Final = "refined"
 STANDARD_MEAN_SHIFT = "meanshift-standard"
 
-_STANDARD_OPTIONS = {"algorithm": "standard"}
-_DECIDING_PACKAGES = ("compute", "models", "scene", "subtractor")
+_DECIDING_PACKAGES = ("compute", "imaging", "models", "scene", "subtractor")
 
 
 @dataclass(frozen=True)
@@ -60,29 +60,34 @@ def choose_entries(names: Iterable[str], variants: Iterable[str]) -> list[Entry]
     A name is a built-in method, "all", "opencv", "bgslibrary", a member of those such as
     "opencv:MOG2", or "module:Class". Options may follow it, as in "kde(samples=20)".
     """
+    labels = dict.fromkeys(label for name in _rejoin(names) for label in _expand(name))
     code, variants = _own_code(), list(dict.fromkeys(variants))
-    entries: list[Entry] = []
-    for label in dict.fromkeys(label for name in _rejoin(names) for label in _expand(name)):
-        method, options = _parse(label)
-        if method == STANDARD_MEAN_SHIFT:
-            # Its modes are those of `meanshift`, so only its cost is news.
-            options |= _STANDARD_OPTIONS | {"refine": False}
-            entries.append(Entry(label, PUBLISHED, "meanshift", options, True, False, code))
-        elif (library := method.partition(":")[0]) in peers.LIBRARIES:
-            tunable, version = peers.has_threshold(method), _version(peers.LIBRARIES[library])
-            entries.append(Entry(label, PUBLISHED, method, options, False, tunable, version))
-        else:
-            is_model, user_code = _inspect_class(method) if ":" in method else (True, "")
-            if not is_model:
-                entries.append(Entry(label, PUBLISHED, method, options, False, False, user_code))
-                continue
-            if "refine" in options:
-                raise ValueError(f"{label}: the variant decides refine; leave it out")
-            for variant in variants:
-                chosen = options | {"refine": variant == REFINED}
-                entries.append(Entry(label, variant, method, chosen, True, True, code + user_code))
-    _check_options(entries)
+    entries = [entry for label in labels for entry in _entries(label, variants, code)]
+    for entry in entries:
+        if entry.ours:  # Find a mistyped method or option now, not an hour into the run.
+            Subtractor(entry.method, **entry.options)
     return entries
+
+
+def _entries(label: str, variants: list[str], code: str) -> list[Entry]:
+    method, options = _parse(label)
+    if method == STANDARD_MEAN_SHIFT:
+        # Its modes are those of `meanshift`, so only its cost differs.
+        options |= {"algorithm": "standard", "refine": False}
+        return [Entry(label, PUBLISHED, "meanshift", options, True, False, code)]
+    if (library := method.partition(":")[0]) in peers.LIBRARIES:
+        tunable, version = peers.has_threshold(method), _version(peers.LIBRARIES[library])
+        return [Entry(label, PUBLISHED, method, options, False, tunable, version)]
+    is_model, user_code = _inspect_class(method) if ":" in method else (True, "")
+    if not is_model:
+        return [Entry(label, PUBLISHED, method, options, False, False, user_code)]
+    if "refine" in options:
+        raise ValueError(f"{label}: the variant decides refine; leave it out")
+    code += user_code
+    return [
+        Entry(label, variant, method, options | {"refine": variant == REFINED}, True, True, code)
+        for variant in variants
+    ]
 
 
 def _rejoin(names: Iterable[str]) -> list[str]:
@@ -127,8 +132,6 @@ def _parse(label: str) -> tuple[str, dict[str, Any]]:
 
 def _inspect_class(name: str) -> tuple[bool, str]:
     """Tell whether the user's class is a `Model`, and return a digest of its file."""
-    from stillscene.models.base import Method
-
     try:
         found = pkgutil.resolve_name(name)
     except Exception as error:  # importing runs the user's code
@@ -140,15 +143,8 @@ def _inspect_class(name: str) -> tuple[bool, str]:
     return is_model, _digest([Path(file)] if file else [])
 
 
-def _check_options(entries: list[Entry]) -> None:
-    """Find a mistyped method or option now, not an hour into the run."""
-    for entry in entries:
-        if entry.ours:
-            stillscene.Subtractor(entry.method, **entry.options)
-
-
 def _own_code() -> str:
-    root = Path(stillscene.__file__).parent
+    root = Path(__file__).parents[2]
     return _digest(sorted(f for name in _DECIDING_PACKAGES for f in (root / name).rglob("*.py")))
 
 

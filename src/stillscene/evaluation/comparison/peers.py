@@ -8,7 +8,7 @@ import importlib.util
 import pkgutil
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,17 +16,9 @@ from stillscene.io.frames import Pixels
 from stillscene.io.images import with_channels
 from stillscene.parameters import unknown_name
 
-
-class _OpenCV(NamedTuple):
-    module: str  # within cv2; those in bgsegm come with the contrib wheels only
-    threshold: str | None = None  # the property that holds a threshold on squared distance
-
-
-_OPENCV = {
-    "MOG2": _OpenCV("", "VarThreshold"),
-    "KNN": _OpenCV("", "Dist2Threshold"),
-    **dict.fromkeys(("MOG", "GMG", "CNT", "GSOC", "LSBP"), _OpenCV("bgsegm")),
-}
+# OpenCV's main methods, each with the property that holds its threshold on squared distance.
+_THRESHOLDS = {"MOG2": "VarThreshold", "KNN": "Dist2Threshold"}
+_BGSEGM = ("MOG", "GMG", "CNT", "GSOC", "LSBP")  # in the contrib wheels only
 # What the bare word "bgslibrary" stands for. Any other class of pybgs can be named in full.
 _BGSLIBRARY = ("FrameDifference", "SigmaDelta", "KDE", "LOBSTER", "SuBSENSE", "PAWCS")
 
@@ -43,8 +35,7 @@ def library_methods(name: str) -> list[str]:
         raise ValueError(f"{name} needs a package that is not installed: {_PACKAGES[library]}")
     module = importlib.import_module(LIBRARIES[library])
     if library == "opencv":
-        known = [key for key, how in _OPENCV.items() if not how.module or hasattr(module, "bgsegm")]
-        usual = known
+        usual = known = [*_THRESHOLDS, *(_BGSEGM if hasattr(module, "bgsegm") else ())]
     else:
         known = [key for key, value in vars(module).items() if hasattr(value, "apply")]
         usual = [key for key in _BGSLIBRARY if key in known]
@@ -57,7 +48,7 @@ def library_methods(name: str) -> list[str]:
 def has_threshold(name: str) -> bool:
     """Tell whether a peer's threshold can be moved."""
     library, _, member = name.partition(":")
-    return library == "opencv" and _OPENCV[member].threshold is not None
+    return library == "opencv" and member in _THRESHOLDS
 
 
 class Peer:
@@ -97,10 +88,9 @@ def _from_opencv(member: str, options: dict[str, Any], factor: float, threads: i
     import cv2
 
     cv2.setNumThreads(threads)
-    module, threshold = _OPENCV[member]
-    home = getattr(cv2, module) if module else cv2
+    home = cv2.bgsegm if member in _BGSEGM else cv2
     detector = getattr(home, f"createBackgroundSubtractor{member}")(**options)
-    if threshold:
+    if threshold := _THRESHOLDS.get(member):
         usual = getattr(detector, f"get{threshold}")()
         getattr(detector, f"set{threshold}")(usual * factor**2)
     return detector

@@ -2,7 +2,6 @@
 
 import platform
 from collections import defaultdict
-from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
@@ -14,7 +13,6 @@ from stillscene.evaluation.comparison import charts, sheets
 from stillscene.evaluation.comparison.results import NOT_RUN, Curve, Results, Row
 from stillscene.evaluation.comparison.trials import FACTORS, example_number
 from stillscene.evaluation.datasets import LabelledSequence
-from stillscene.io.results.files import write_text
 
 
 class _Picture(NamedTuple):
@@ -23,8 +21,8 @@ class _Picture(NamedTuple):
     note: str = ""
 
 
-def write_report(results: Results, failures: list[str], threads: int, path: Path) -> None:
-    """Write the page, with whatever part of the results there is."""
+def render_report(results: Results, failures: list[str], threads: int) -> str:
+    """Return the page, with whatever part of the results there is."""
     rows = _ranked(results.rows())
     untuned = [row for row in rows if not row.tuned]
     complete = [row for row in untuned if row.scores]
@@ -40,7 +38,7 @@ def write_report(results: Results, failures: list[str], threads: int, path: Path
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("report.html").render(
+    return environment.get_template("report.html").render(
         version=__version__,
         machine=f"{platform.system()} {platform.machine()}, {loky.cpu_count()} cores",
         threads=threads,
@@ -60,7 +58,6 @@ def write_report(results: Results, failures: list[str], threads: int, path: Path
         colours=charts.COLOURS,
         error_colours=charts.ERROR_COLOURS,
     )
-    write_text(path, page)
 
 
 def _ranked(rows: list[Row]) -> list[Row]:

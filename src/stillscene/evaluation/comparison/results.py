@@ -1,16 +1,13 @@
-"""From the trials' outcomes to rows, curves, and thresholds chosen without looking at the test."""
+"""From the trials' outcomes to rows, curves, and thresholds chosen on the other sequences."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from statistics import fmean
 from typing import Literal
 
 from stillscene.evaluation.comparison.entries import REFINED, Entry
-from stillscene.evaluation.comparison.trials import FACTORS, Measurement
+from stillscene.evaluation.comparison.trials import FACTORS, Key, Measurement
 from stillscene.evaluation.datasets import LabelledSequence
 from stillscene.evaluation.metrics import Counts, Metrics, Scores, mean
-
-Key = tuple[Entry, float, LabelledSequence]
 
 NOT_RUN = "not run"
 
@@ -26,7 +23,17 @@ class Cell:
 
 @dataclass(frozen=True)
 class Row:
-    """A method's variant, at its own threshold or `tuned`, on every sequence."""
+    """A method's variant on every sequence: one line of a comparison's tables.
+
+    Attributes
+    ----------
+    entry
+        The method and its variant.
+    tuned
+        Whether each sequence ran at the threshold that is best on the others.
+    cells
+        The result on each sequence.
+    """
 
     entry: Entry
     tuned: bool
@@ -35,11 +42,11 @@ class Row:
     @property
     def variant(self) -> str:
         """The variant's name in tables."""
-        return self.entry.variant + "-tuned" * self.tuned
+        return f"{self.entry.variant}-tuned" if self.tuned else self.entry.variant
 
     @property
     def scores(self) -> Scores | None:
-        """The scores, if every sequence has one: a mean over the rest would flatter or wrong it."""
+        """The scores, if every sequence has one: a mean over fewer would not be comparable."""
         counts = {key.key: cell.outcome.counts for key, cell in self.cells.items() if cell.outcome}
         return Scores(counts) if len(counts) == len(self.cells) else None
 
@@ -100,12 +107,12 @@ class Results:
         """Return the precision-recall curves of the entries that ran on every sequence."""
         curves = []
         for entry in self.entries:
-            if len(self._finished(entry, 1.0)) < len(self.sequences):
+            if self._finished(entry, 1.0) != self.sequences:
                 continue
             runs = {
-                factor: mean(self.outcomes[entry, factor, each].counts.metrics() for each in done)
+                factor: self._mean(entry, factor, self.sequences)
                 for factor in FACTORS
-                if len(done := self._finished(entry, factor)) == len(self.sequences)
+                if self._finished(entry, factor) == self.sequences
             }
             curves.append(Curve(entry, "runs", runs))
             if self._reads_scores(entry) and (cuts := self._cuts(entry, self.sequences)):
@@ -120,6 +127,9 @@ class Results:
 
     def _finished(self, entry: Entry, factor: float) -> list[LabelledSequence]:
         return [each for each in self.sequences if (entry, factor, each) in self.outcomes]
+
+    def _mean(self, entry: Entry, factor: float, sequences: list[LabelledSequence]) -> Metrics:
+        return mean(self.outcomes[entry, factor, each].counts.metrics() for each in sequences)
 
     def _others(self, entry: Entry, held_out: LabelledSequence) -> list[LabelledSequence]:
         return [each for each in self._finished(entry, 1.0) if each is not held_out]
@@ -154,8 +164,7 @@ class Results:
             if not others or any(cell.error == NOT_RUN for cell in cells):
                 return Cell(None, None, self.errors.get((entry, 1.0, held_out), NOT_RUN))
             if not any(cell.error for cell in cells):
-                counts = (self.outcomes[entry, factor, each].counts for each in others)
-                merit[factor] = fmean(each.metrics()["f_measure"] for each in counts)
+                merit[factor] = self._mean(entry, factor, others)["f_measure"]
         return self._cell(entry, max(merit, key=merit.__getitem__), held_out)
 
     def _cell(self, entry: Entry, factor: float, sequence: LabelledSequence) -> Cell:

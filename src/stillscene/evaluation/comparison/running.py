@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 from stillscene.evaluation.comparison.entries import PUBLISHED, REFINED, Entry, choose_entries
+from stillscene.evaluation.comparison.folder import OwnFiles, adopt_older_files
 from stillscene.evaluation.comparison.results import Results, Row
-from stillscene.evaluation.comparison.sheets import write_sheets
-from stillscene.evaluation.comparison.trials import Trial, run_trial
+from stillscene.evaluation.comparison.sheets import sheets
+from stillscene.evaluation.comparison.trials import FACTORS, Measurement, Trial, run_trial
 from stillscene.evaluation.datasets import SYNTHETIC, Dataset, open_dataset
 from stillscene.evaluation.scoring import Progress, Subset
 from stillscene.parameters import declarations, parameter, unknown_name
 from stillscene.worker import Worker, WorkerError
+
+_REPORT = "report.html"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +88,11 @@ def compare(
         Called with a line for each trial that fails. The rest go on.
     **options
         As declared in `ComparisonOptions`.
+
+    Raises
+    ------
+    FileExistsError
+        Before any trial, if a file would be replaced that is not as a comparison wrote it.
     """
     for name in options.keys() - declarations(ComparisonOptions).keys():
         raise TypeError(unknown_name("option", name, declarations(ComparisonOptions)))
@@ -93,69 +101,99 @@ def compare(
     if not entries:
         raise ValueError("There is nothing to compare: name at least one method and one variant")
     results = Results(entries, open_dataset(dataset, settings.sequences), settings.sweep)
-    folder = Path(output).absolute()
-    folder.mkdir(parents=True, exist_ok=True)
-
-    runner = _Runner(results, settings, folder, progress, on_failure)
+    runner = _Runner(results, settings, Path(output).absolute(), progress, on_failure)
+    runner.claim_folder()
     try:
         with contextlib.closing(runner.worker):
             runner.run([(entry, 1.0) for entry in entries])
             runner.run([(entry, at) for entry in entries for at in results.other_factors(entry)])
     finally:
-        from stillscene.evaluation.comparison.report import write_report
-
-        write_sheets(results, folder)
-        write_report(results, runner.failures, settings.threads, folder / "report.html")
+        runner.write_results()
     status = "failed" if not results.outcomes else "partial" if runner.failures else "complete"
     return Comparison(results.rows(), runner.failures, status)
 
 
+@dataclass
 class _Runner:
-    def __init__(
-        self,
-        results: Results,
-        settings: ComparisonOptions,
-        folder: Path,
-        progress: Progress | None,
-        on_failure: Callable[[str], None] | None,
-    ) -> None:
-        self.worker = Worker(settings.threads)
+    """Runs the trials of one comparison, and keeps their outcomes in `results` and in `folder`."""
+
+    results: Results
+    settings: ComparisonOptions
+    folder: Path
+    progress: Progress | None
+    on_failure: Callable[[str], None] | None
+
+    def __post_init__(self) -> None:
+        self.worker = Worker(self.settings.threads)
         self.failures: list[str] = []
-        self._results, self._settings, self._folder = results, settings, folder
-        self._progress, self._on_failure = progress, on_failure
+        adopt_older_files(self.folder)
+        self.files = OwnFiles(self.folder)
+
+    def claim_folder(self) -> None:
+        """Refuse the folder if anything that may be written would replace a file of the user's."""
+        for name in (*sheets(self.results), _REPORT):
+            self.files.require(Path(name))
+        for entry in self.results.entries:
+            for trial in self._trials([(entry, factor) for factor in FACTORS]):
+                self.files.require(trial.file)
+                if (folder := self._masks(trial)) and not self._kept(trial):
+                    masks = OwnFiles(folder)
+                    for number in trial.sequence.numbers:
+                        masks.require(trial.mask_file(number))
+        self.folder.mkdir(parents=True, exist_ok=True)
 
     def run(self, wanted: list[tuple[Entry, float]]) -> None:
-        """Go sequence by sequence, so that each is decoded once."""
-        results, settings = self._results, self._settings
-        pending = []
-        for sequence in results.sequences:
-            for entry, factor in wanted:
-                trial = Trial(entry, factor, sequence, settings.fps, settings.threads)
-                kept, masks = trial.load(self._folder / "trials"), self._masks(trial)
-                if kept and (masks is None or (kept.saved_masks and masks.is_dir())):
-                    results.outcomes[entry, factor, sequence] = kept
-                else:
-                    pending.append(trial)
+        """Run each entry at a threshold factor on every sequence, unless that has been done."""
+        results, pending = self.results, []
+        for trial in self._trials(wanted):
+            if kept := self._kept(trial):
+                results.outcomes[trial.key] = kept
+            else:
+                pending.append(trial)
         total = len(results.outcomes) + len(results.errors) + len(pending)
         for trial in pending:
             self._run_one(trial)
-            if self._progress:
-                self._progress(len(results.outcomes) + len(results.errors), total)
+            if self.progress:
+                self.progress(len(results.outcomes) + len(results.errors), total)
+
+    def write_results(self) -> None:
+        """Write the tables and the report."""
+        # Imported here, since the child process has no use for Matplotlib.
+        from stillscene.evaluation.comparison.report import render_report
+
+        for name, text in sheets(self.results).items():
+            self.files.write(Path(name), text.encode(errors="replace"))
+        page = render_report(self.results, self.failures, self.settings.threads)
+        self.files.write(Path(_REPORT), page.encode(errors="replace"))
+
+    def _trials(self, wanted: list[tuple[Entry, float]]) -> list[Trial]:
+        """Go sequence by sequence, so that each is decoded once."""
+        return [
+            Trial(entry, factor, sequence, self.settings.fps, self.settings.threads)
+            for sequence in self.results.sequences
+            for entry, factor in wanted
+        ]
+
+    def _kept(self, trial: Trial) -> Measurement | None:
+        kept, masks = trial.load(self.folder), self._masks(trial)
+        if kept and masks:
+            has_masks = kept.saved_masks and (masks / trial.mask_file(0)).parent.is_dir()
+            return kept if has_masks else None
+        return kept
 
     def _run_one(self, trial: Trial) -> None:
-        key = trial.entry, trial.factor, trial.sequence
         try:
             outcome = self.worker.call(run_trial, trial, self._masks(trial))
         except WorkerError as error:
-            self._results.errors[key] = str(error)
+            self.results.errors[trial.key] = str(error)
             self.failures.append(f"{trial}: {error}")
-            if self._on_failure:
-                self._on_failure(self.failures[-1])
+            if self.on_failure:
+                self.on_failure(self.failures[-1])
         else:
-            trial.keep(self._folder / "trials", outcome)
-            self._results.outcomes[key] = outcome
+            trial.keep(self.files, outcome)
+            self.results.outcomes[trial.key] = outcome
 
     def _masks(self, trial: Trial) -> Path | None:
-        if not self._settings.save_masks or trial.factor != 1:
+        if not self.settings.save_masks or trial.factor != 1:
             return None
-        return self._folder / "masks" / trial.entry.slug / "results" / str(trial.sequence)
+        return self.folder / "masks" / trial.entry.slug

@@ -1,13 +1,12 @@
 """A comparison as CSV, Markdown and LaTeX."""
 
 import dataclasses
-from pathlib import Path
 
 from stillscene.evaluation.comparison.results import NOT_RUN, Cell, Results, Row
 from stillscene.evaluation.datasets import LabelledSequence
 from stillscene.evaluation.metrics import METRICS
 from stillscene.evaluation.tables import Table, latex, markdown
-from stillscene.io.results.files import csv_lines, write_text
+from stillscene.io.results.files import csv_lines
 
 NAME_COLUMNS = 2
 
@@ -15,8 +14,8 @@ _MEASURES = ["f_measure", *(name for name in METRICS if name != "f_measure")]
 _MEASURES += ["frames_per_second", "ns_per_pixel", "bytes_per_pixel", "tp", "fp", "fn", "tn"]
 
 
-def write_sheets(results: Results, folder: Path) -> None:
-    """Write scores.csv, curves.csv, and the summary and by-sequence tables in both markups."""
+def sheets(results: Results) -> dict[str, str]:
+    """Return the text of each file by its name: two in CSV, and two tables in both markups."""
     rows = results.rows()
     head = ["method", "variant", "category", "sequence", *_MEASURES, "threshold_factor", "error"]
     lines = [
@@ -24,7 +23,7 @@ def write_sheets(results: Results, folder: Path) -> None:
         for row in rows
         for sequence, cell in row.cells.items()
     ]
-    write_text(folder / "scores.csv", csv_lines([head, *lines]))
+    texts = {"scores.csv": csv_lines([head, *lines])}
 
     head = ["method", "variant", "source", "threshold_factor", *METRICS]
     lines = [
@@ -32,11 +31,12 @@ def write_sheets(results: Results, folder: Path) -> None:
         for curve in results.curves()
         for factor, metrics in curve.points.items()
     ]
-    write_text(folder / "curves.csv", csv_lines([head, *lines]))
+    texts["curves.csv"] = csv_lines([head, *lines])
 
     for name, table in (("summary", summary(rows)), ("sequences", by_sequence(rows))):
-        write_text(folder / f"{name}.md", markdown(table, NAME_COLUMNS))
-        write_text(folder / f"{name}.tex", latex(table, NAME_COLUMNS))
+        texts[f"{name}.md"] = markdown(table, NAME_COLUMNS)
+        texts[f"{name}.tex"] = latex(table, NAME_COLUMNS)
+    return texts
 
 
 def summary(rows: list[Row]) -> Table:
@@ -56,14 +56,14 @@ def summary(rows: list[Row]) -> Table:
 
 def by_sequence(rows: list[Row]) -> Table:
     """Return the F-measure of each row on each sequence, and its mean."""
-    table = [["Method", "Variant", "Mean", *short_names(list(rows[0].cells))]]
+    table = [["Method", "Variant", "Mean", *_short_names(list(rows[0].cells))]]
     for row in rows:
         mean = f"{row.scores.mean['f_measure']:.3f}" if row.scores else "-"
         table.append([row.entry.label, row.variant, mean, *map(_f_measure, row.cells.values())])
     return table
 
 
-def short_names(sequences: list[LabelledSequence]) -> list[str]:
+def _short_names(sequences: list[LabelledSequence]) -> list[str]:
     """Name sequences without their categories, unless two would then be alike."""
     names = [sequence.name for sequence in sequences]
     return names if len(set(names)) == len(names) else list(map(str, sequences))

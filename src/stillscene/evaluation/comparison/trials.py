@@ -4,8 +4,8 @@ import base64
 import contextlib
 import dataclasses
 import hashlib
+import io
 import json
-import math
 import time
 import zlib
 from collections.abc import Callable
@@ -17,15 +17,17 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from stillscene.atomic import atomic
 from stillscene.evaluation import labels
 from stillscene.evaluation.comparison.entries import Entry
+from stillscene.evaluation.comparison.folder import OwnFiles
 from stillscene.evaluation.comparison.peers import Peer
 from stillscene.evaluation.datasets import LabelledSequence
 from stillscene.evaluation.metrics import Counts
 from stillscene.evaluation.scoring import check_scored
 from stillscene.io.frames import Pixels
-from stillscene.io.results.files import write_text
+from stillscene.subtractor import Subtractor
+
+Key = tuple[Entry, float, LabelledSequence]
 
 FACTORS = (0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
 """The thresholds that are tried, as multiples of a method's own."""
@@ -71,7 +73,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Trial:
-    """A cell of the comparison. `factor` multiplies the method's threshold."""
+    """One entry on one sequence, at `factor` times its own threshold."""
 
     entry: Entry
     factor: float
@@ -83,24 +85,35 @@ class Trial:
         threshold = "" if self.factor == 1 else f", threshold x{self.factor:g}"
         return f"{self.entry.label} ({self.entry.variant}{threshold}) on {self.sequence}"
 
+    @property
+    def key(self) -> Key:
+        """What tells it from the comparison's other trials."""
+        return self.entry, self.factor, self.sequence
+
+    @property
+    def file(self) -> Path:
+        """Where its outcome is kept, within the comparison's folder."""
+        category, name = self.sequence.key
+        return Path("trials", self.entry.slug, category, f"{name}-x{self.factor:g}.json")
+
+    def mask_file(self, number: int) -> Path:
+        """Return where CDnet's results tree has a frame's mask."""
+        return Path("results", *self.sequence.key, f"bin{number:06d}.png")
+
     def load(self, folder: Path) -> Measurement | None:
         """Return the outcome that was kept, unless the data, the code or a setting has changed."""
         with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
-            kept = json.loads(self._file(folder).read_bytes())
+            kept = json.loads((folder / self.file).read_bytes())
             if kept.pop("identity") == self._identity():
                 kept["counts"] = Counts(**kept["counts"])
                 kept["from_scores"] = [Counts(**counts) for counts in kept["from_scores"]]
                 return Measurement(**kept)
         return None
 
-    def keep(self, folder: Path, outcome: Measurement) -> None:
+    def keep(self, files: OwnFiles, outcome: Measurement) -> None:
         """Write the outcome where `load` finds it."""
-        self._file(folder).parent.mkdir(parents=True, exist_ok=True)
         kept = {"identity": self._identity(), **dataclasses.asdict(outcome)}
-        write_text(self._file(folder), json.dumps(kept))
-
-    def _file(self, folder: Path) -> Path:
-        return folder / self.entry.slug / f"{self.sequence}-x{self.factor:g}.json"
+        files.write(self.file, json.dumps(kept).encode())
 
     def _identity(self) -> str:
         facts = (self.entry, self.factor, self.sequence.fingerprint, self.fps, self.threads)
@@ -122,30 +135,12 @@ class _Decoded:
         self.frame: Callable[[int], Pixels] = sequence.frame
         self.truth: Callable[[int], NDArray[np.uint8]] = sequence.truth
         first = sequence.frame(sequence.numbers[0])
-        size = first.nbytes * len(sequence.numbers) + math.prod(first.shape[:2]) * len(
-            sequence.scored
-        )
+        pixels = first.shape[0] * first.shape[1]
+        size = first.nbytes * len(sequence.numbers) + pixels * len(sequence.scored)
         if size <= _MOST_BYTES_HELD:
             self.frame = {n: sequence.frame(n) for n in sequence.numbers}.__getitem__
             self.truth = {n: sequence.truth(n) for n in sequence.scored}.__getitem__
         self.example = example_number(sequence)
-
-
-class _Ours:
-    """A `Subtractor` behind the methods of a `Peer`."""
-
-    def __init__(self, trial: Trial) -> None:
-        from stillscene.subtractor import Subtractor
-
-        options = {"fps": trial.fps, "threads": trial.threads, **trial.entry.options}
-        options["sensitivity"] = options.get("sensitivity", 1) / trial.factor
-        self.subtractor = Subtractor(trial.entry.method, **options)
-
-    def prepare(self, frame: Pixels) -> Pixels:
-        return frame
-
-    def apply(self, frame: Pixels) -> Pixels:
-        return self.subtractor.apply(frame)
 
 
 _latest: list[_Decoded] = []
@@ -153,67 +148,83 @@ _warmed: set[tuple[Any, ...]] = set()
 
 
 def run_trial(trial: Trial, masks: Path | None) -> Measurement:
-    """Run a trial, timing the detector alone. Write every mask into `masks`, if it is given."""
+    """Run a trial, timing the detector alone. Write every mask under `masks`, if it is given."""
     sequence = trial.sequence
     if not _latest or _latest[0].identity != (sequence.key, sequence.fingerprint):
         _latest.clear()
         _latest.append(_Decoded(sequence))
     decoded = _latest[0]
-    _warm_up(trial, decoded)
-    if masks:
-        masks.mkdir(parents=True, exist_ok=True)
+    files = OwnFiles(masks) if masks else None
+    detector: Subtractor | Peer
+    if trial.entry.ours:
+        _warm_up(trial, decoded)
+        detector = _subtractor(trial)
+    else:
+        detector = Peer(trial.entry.method, trial.entry.options, trial.factor, trial.threads)
 
-    detector = _detector(trial)
-    reads_scores = isinstance(detector, _Ours) and trial.factor == 1
-    score_maps = set(sorted(sequence.scored)[::_SCORE_MAP_EVERY]) if reads_scores else set()
-    counts, from_scores = Counts(), [Counts()] * len(FACTORS) * reads_scores
+    score_maps: set[int] = set()
+    counts, from_scores = Counts(), []
+    if trial.entry.ours and trial.factor == 1:
+        score_maps = set(sorted(sequence.scored)[::_SCORE_MAP_EVERY])
+        from_scores = [Counts()] * len(FACTORS)
     seconds, example = 0.0, b""
     for number in sequence.numbers:
-        frame = detector.prepare(decoded.frame(number))
-        result, started = None, time.perf_counter()
-        if isinstance(detector, _Ours) and number in score_maps:
-            result = detector.subtractor.process(frame)
-        mask = result.mask if result else detector.apply(frame)
-        seconds += time.perf_counter() - started
+        mask, score, taken = _detect(detector, decoded.frame(number), number in score_maps)
+        seconds += taken
         if number in sequence.scored:
             counts += Counts.of(mask, decoded.truth(number))
-        if result:
-            cuts = _cut(result.score, decoded.truth(number))
+        if score is not None:
+            cuts = _cut(score, decoded.truth(number))
             from_scores = [total + cut for total, cut in zip(from_scores, cuts, strict=True)]
         if number == decoded.example:
             example = zlib.compress(np.packbits(mask == labels.FOREGROUND).tobytes())
-        if masks:
-            with atomic(masks / f"bin{number:06d}.png") as partial:
-                binary = (mask == labels.FOREGROUND) * np.uint8(255)
-                Image.fromarray(binary).save(partial, "PNG", compress_level=1)
+        if files:
+            files.write(trial.mask_file(number), _png(mask == labels.FOREGROUND))
     return Measurement(
         check_scored(counts, sequence),
         seconds,
         frames=len(sequence.numbers),
         pixels=len(sequence.numbers) * mask.size,
-        state_bytes=detector.subtractor.nbytes / mask.size if isinstance(detector, _Ours) else None,
+        state_bytes=detector.nbytes / mask.size if isinstance(detector, Subtractor) else None,
         from_scores=from_scores,
         example=base64.b64encode(example).decode(),
         saved_masks=masks is not None,
     )
 
 
-def _detector(trial: Trial) -> _Ours | Peer:
-    entry = trial.entry
-    if entry.ours:
-        return _Ours(trial)
-    return Peer(entry.method, entry.options, trial.factor, trial.threads)
+def _subtractor(trial: Trial) -> Subtractor:
+    options = {"fps": trial.fps, "threads": trial.threads, **trial.entry.options}
+    options["sensitivity"] = options.get("sensitivity", 1) / trial.factor
+    return Subtractor(trial.entry.method, **options)
+
+
+def _detect(
+    detector: Subtractor | Peer, frame: Pixels, with_score: bool
+) -> tuple[Pixels, NDArray[np.float32] | None, float]:
+    """Return a frame's mask, its score map if wanted, and the seconds spent in the detector."""
+    if isinstance(detector, Peer):
+        frame = detector.prepare(frame)
+    started = time.perf_counter()
+    result = detector.process(frame) if isinstance(detector, Subtractor) and with_score else None
+    mask = result.mask if result else detector.apply(frame)
+    seconds = time.perf_counter() - started
+    return mask, result.score if result else None, seconds
 
 
 def _warm_up(trial: Trial, decoded: _Decoded) -> None:
     """Let a spare detector compile or load its kernels, which is no part of a method's speed."""
     first = decoded.frame(trial.sequence.numbers[0])
     kind = trial.entry, first.ndim, first.dtype
-    if trial.entry.ours and kind not in _warmed:
-        spare = _Ours(trial)
+    if kind not in _warmed:
+        spare = _subtractor(trial)
         for number in trial.sequence.numbers[:_WARM_UP_FRAMES]:
             spare.apply(decoded.frame(number)[:64, :64])
         _warmed.add(kind)
+
+
+def _png(foreground: NDArray[np.bool_]) -> bytes:
+    Image.fromarray(foreground * np.uint8(255)).save(file := io.BytesIO(), "PNG", compress_level=1)
+    return file.getvalue()
 
 
 def _cut(score: NDArray[np.float32], truth: NDArray[np.uint8]) -> list[Counts]:

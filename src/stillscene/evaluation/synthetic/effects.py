@@ -13,7 +13,12 @@ from stillscene.evaluation.synthetic.scene import Canvas, Depth, Layer, Painter
 class Foliage(Layer):
     """A tree's crown, with gaps, that is still until `start` and then sways in gusts.
 
-    `centre` is (x, y), and `sway` the farthest that a leaf moves from its place, in pixels.
+    Parameters
+    ----------
+    centre, radius
+        Its place, as (x, y), and its size.
+    sway
+        The farthest that a leaf moves from its place, in pixels.
     """
 
     centre: tuple[float, float]
@@ -53,7 +58,15 @@ class Foliage(Layer):
 
 @dataclass(frozen=True)
 class Light(Layer):
-    """The light is multiplied by `gain`: at once at `start`, or evenly over `duration` seconds."""
+    """A change of all the light, from `start` on.
+
+    Parameters
+    ----------
+    gain
+        What the light is multiplied by.
+    duration
+        The seconds over which it changes evenly; at 0 it changes at once.
+    """
 
     start: float
     gain: float
@@ -73,7 +86,10 @@ class Light(Layer):
 class Cloud(Layer):
     """A soft shadow, about as wide as the frame, that crosses it in `duration` seconds.
 
-    `shade` is the share of the light that it takes away at its middle.
+    Parameters
+    ----------
+    shade
+        The share of the light that it takes away at its middle.
     """
 
     start: float
@@ -116,10 +132,14 @@ class Infrared(Layer):
 
 @dataclass(frozen=True)
 class Shake(Layer):
-    """From `start` every frame is displaced at random, by up to `pixels` along each axis.
+    """From `start` every frame is displaced at random.
 
-    The displacement is whole pixels, unless `fractional`; then the picture is interpolated, and the
-    labels move by the nearest whole number.
+    Parameters
+    ----------
+    pixels
+        The largest displacement along each axis.
+    fractional
+        Also move by parts of a pixel, interpolating; labels move by the nearest whole number.
     """
 
     pixels: float = 2

@@ -23,7 +23,15 @@ _NOISE_STRIDE = 100_003
 
 @dataclass
 class Canvas:
-    """One instant while it is being drawn: an RGB picture in 8-bit levels, and its labels."""
+    """One instant while it is being drawn.
+
+    Attributes
+    ----------
+    time
+        In seconds.
+    picture, truth
+        RGB in 8-bit levels, and its labels. A painter changes or replaces them.
+    """
 
     time: float
     picture: Picture
