@@ -1,6 +1,7 @@
 """Write docs/reference.md from the parameter declarations: python tools/write_reference.py"""
 
 import inspect
+import re
 from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
@@ -52,14 +53,25 @@ def render() -> str:
     for group in shared:
         parts += [f"**{heading(group)}**", _table(group)]
 
-    parts.append("## Each method's own")
+    parts += [
+        "## Each method's own",
+        "[Methods](methods.md) compares them, and says what holds for all. *Unchecked* marks a "
+        "detail that we have not seen in the paper itself.",
+    ]
     for name in methods():
         model = model_class(name)
-        summary = (inspect.getdoc(model) or "").split("\n")[0]
-        parts += [f"### {name}", f"{summary} Devices: {', '.join(model.devices)}."]
-        parts += [f"Source: {model.source}"] if model.source else []
+        parts += [f"### {name}", _markdown(inspect.getdoc(model) or "")]
+        parts.append(f"**Devices:** {', '.join(model.devices)}.")
         parts += [_table(model.Settings)] if declarations(model.Settings) else []
     return "\n\n".join(parts) + "\n"
+
+
+def _markdown(docstring: str) -> str:
+    """Convert a NumPy docstring's headings and references, and link its DOIs and pages."""
+    text = re.sub(r"(?m)^(\w+)\n-+\n", r"**\1**\n\n", docstring)
+    text = re.sub(r"(?m)^\.\. \[(\d+)\]", r"\1.", text)
+    text = re.sub(r"doi:(\S+)", r"[doi:\1](https://doi.org/\1)", text)
+    return re.sub(r"docs/(\w+\.md)", r"[\1](\1)", text)
 
 
 def _groups_of(command: str) -> Iterable[type[Parameters]]:

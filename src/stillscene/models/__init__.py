@@ -1,12 +1,9 @@
 """Background models: one method a file, and one table of names."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+from stillscene.models.base import Method
 from stillscene.parameters import unknown_name
-
-if TYPE_CHECKING:
-    from stillscene.models.base import Method
 
 DEFAULT_METHOD = "joint-meanshift"
 
@@ -33,10 +30,8 @@ def methods() -> list[str]:
     return list(_METHODS)
 
 
-def model_class(method: "str | type[Method]") -> "type[Method]":
+def model_class(method: str | type[Method]) -> type[Method]:
     """Return the model for a built-in name, for "module:Class", or for a `Model` subclass."""
-    from stillscene.models.base import Method
-
     found: object = method
     if isinstance(method, str):
         if method not in _METHODS and ":" not in method:

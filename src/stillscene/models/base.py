@@ -38,8 +38,6 @@ class Method(Stateful, ABC):
     """The declarations of the model's parameters."""
     source: ClassVar[str] = ""
     """Where the method was published."""
-    threshold_name: ClassVar[str] = "threshold"
-    """The parameter that trades precision against recall."""
     devices: ClassVar[tuple[str, ...]] = ("cpu", "cuda")
     cleanup_defaults: ClassVar[dict[str, int]] = {}
     """The model's own defaults for `opening`, `closing` and `min_area`."""

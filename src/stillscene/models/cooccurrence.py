@@ -53,25 +53,27 @@ class Cooccurrence(TrainedModel):
     """Neighbouring blocks vary together, so each tells what the others should look like.
 
     A block's variation about its mean is reduced to a few principal directions. Each of its eight
-    neighbours finds the training frames most like its own present state, and the block's states
-    in those frames are interpolated in the same way. A block that is near none of the predictions
-    is foreground, even if it has looked like that before under another light.
+    neighbours finds the training frames most like its own present state, and the block's states in
+    those frames are interpolated in the same way. A block that is near none of the predictions is
+    foreground, even if it has looked like that before under another light.
 
     Masks are blocky, objects in the training frames are learnt as background, and the model never
     changes: make a new one to adapt. The last training frame takes seconds on large frames.
 
+    Notes
+    -----
     The idea is published. The steps are our reading of the abstract and of accounts of the paper,
-    which we have not checked against it. Our choices are the defaults, the regularised
-    interpolation, measuring errors among pixels, scaling them by their leave-one-out mean over
-    the training frames or by `min_variance` if that is more, and averaging the neighbours'
-    probabilities.
+    and are unchecked. We chose the defaults, the regularised interpolation, to measure errors among
+    pixels, to scale them by their leave-one-out mean over the training frames or by `min_variance`
+    if that is more, and to average the neighbours' probabilities.
+
+    References
+    ----------
+    .. [1] M. Seki, T. Wada, H. Fujiwara and K. Sumi, "Background subtraction based on cooccurrence
+       of image variations", CVPR 2003, vol. 2, pp. 65-72.
     """
 
     Settings = CooccurrenceSettings
-    source = (
-        "Seki, Wada, Fujiwara and Sumi, Background subtraction based on cooccurrence of image "
-        "variations, CVPR 2003"
-    )
     devices = ("cpu",)
     saved_state = saves("mean", "directions", "states", "half_squares", "scales")
 

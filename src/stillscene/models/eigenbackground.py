@@ -58,19 +58,23 @@ class Eigenbackground(TrainedModel):
 
     Changes that the training frames showed, such as the light's, are reproduced and so ignored,
     while small moving objects are not. An object in the training frames can be missed in the same
-    place later, and a large object disturbs the projection everywhere. Unless `incremental` is
-    set the model never changes, so the training frames should cover the scene's variation.
+    place later, and a large object disturbs the projection everywhere. Unless `incremental=True`
+    the model never changes, so train it on frames that cover the scene's variation, as
+    `detect --two-pass` with `training_frames=64` does.
 
+    Notes
+    -----
     The projection and the test are published. Removing the mean, stacking the channels and the
     defaults follow public implementations. The incremental update, which keeps the leading
     directions of a running covariance, is our choice.
+
+    References
+    ----------
+    .. [1] N. M. Oliver, B. Rosario and A. P. Pentland, "A Bayesian computer vision system for
+       modeling human interactions", IEEE TPAMI 22(8), 2000, pp. 831-843.
     """
 
     Settings = EigenbackgroundSettings
-    source = (
-        "Oliver, Rosario and Pentland, A Bayesian computer vision system for modeling human "
-        "interactions, IEEE TPAMI 22(8), 2000"
-    )
     saved_state = saves("mean", "directions", "units", "origin", "eigenvalues", "selectivity")
 
     def __init__(self, grid: Grid, channels: int, settings: EigenbackgroundSettings) -> None:

@@ -20,12 +20,21 @@ class FrameDifferenceSettings(Parameters):
 class FrameDifference(Model):
     """Foreground is whatever differs from the previous frame.
 
-    The inside of a plain object vanishes, and so does an object that stops, while the place it
-    has just left is flagged. The default threshold is our choice.
+    It adapts at once and needs no training, but finds edges and not objects: the inside of a plain
+    object vanishes, and so does an object that stops, while the place that it has just left is
+    flagged.
+
+    Notes
+    -----
+    The test is the review's, and the default threshold is our choice.
+
+    References
+    ----------
+    .. [1] M. Piccardi, "Background subtraction techniques: a review", IEEE SMC 2004, vol. 4, pp.
+       3099-3104. doi:10.1109/ICSMC.2004.1400815
     """
 
     Settings = FrameDifferenceSettings
-    source = "Piccardi, Background subtraction techniques: a review, 2004"
     saved_state = saves("previous")
 
     def __init__(self, grid: Grid, channels: int, settings: FrameDifferenceSettings) -> None:

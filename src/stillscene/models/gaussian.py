@@ -38,17 +38,24 @@ class Gaussian(Model):
     """Each pixel's background is one Gaussian, whose mean and variance are running averages.
 
     The threshold follows each pixel's noise, but one Gaussian cannot describe leaves or water.
-    Selectivity cuts off the tails, so the variance tends to shrink to `min_variance`, and after
-    a sudden change of light a pixel stays foreground until `max_fg_age`.
+    Selectivity cuts off the tails, so variances shrink towards `min_variance` and masks are
+    speckled. After a sudden change of light a pixel stays foreground until `max_fg_age`.
+    `full_covariance=True` is much cleaner where noise changes brightness more than colour.
 
+    Notes
+    -----
     The updates, the test and selectivity are published. Pfinder has a full covariance in YUV and
-    starts from an empty scene; we keep the frame's own channels and start from the first frame.
-    One variance a channel by default, dividing the squared distance by the number of channels,
-    and `max_fg_age` are our choices. The other defaults follow public implementations.
+    starts from an empty scene; we keep the frame's own channels and start from the first frame. We
+    chose one variance a channel by default, `max_fg_age`, and to divide the squared distance by the
+    number of channels. The other defaults follow public implementations.
+
+    References
+    ----------
+    .. [1] C. Wren, A. Azarbayejani, T. Darrell and A. P. Pentland, "Pfinder: real-time tracking of
+       the human body", IEEE TPAMI 19(7), 1997, pp. 780-785. doi:10.1109/34.598236
     """
 
     Settings = GaussianSettings
-    source = "Wren et al., Pfinder: real-time tracking of the human body, 1997"
     saved_state = saves("mean", "variance", "covariance", "selectivity")
 
     def __init__(self, grid: Grid, channels: int, settings: GaussianSettings) -> None:

@@ -10,12 +10,21 @@ from stillscene.models.sample_ring import Samples, sample, store
 class Mean(WindowModel):
     """The background is the mean of the previous frames.
 
-    Whatever passes tints the background until it has left the window, unless the update is
-    selective. The model holds `window` frames, and its cost does not grow with their number.
+    Whatever passes tints the background, channel by channel, until it has left the window. It fails
+    in dense or slow traffic, where a longer window or `selective=True` helps. Memory grows with
+    `window`, but time does not.
 
-    The statistic and selectivity are as in Piccardi's review. Our choices are the defaults,
-    using the frames present until the window is full, and storing the rounded background in
-    place of a foreground pixel.
+    Notes
+    -----
+    The statistic, which is exact, and selectivity are as in Piccardi's review. We chose the
+    defaults, to use the frames present until the window is full, and to store the rounded
+    background in place of a foreground pixel.
+
+    References
+    ----------
+    .. [1] B. P. L. Lo and S. A. Velastin, "Automatic congestion detection system for underground
+       platforms", Int. Symp. on Intelligent Multimedia, Video and Speech Processing 2001, pp.
+       158-161.
     """
 
     saved_state = saves()

@@ -30,13 +30,21 @@ class Parts(NamedTuple):
 class Median(WindowModel):
     """The background is the median of the previous frames, channel by channel.
 
-    It ignores whatever covers a pixel for less than half of the window, and takes in whatever
-    stays longer, unless the update is selective. Its colour may be one that was never seen. The
-    model holds `window` frames.
+    It ignores whatever covers a pixel for less than half of the window, and takes in whatever stays
+    longer. So it fails in dense or slow traffic, where a longer window or `selective=True` helps.
+    Its colour may be one that was never seen. Memory grows with `window`.
 
-    The statistic and selectivity are as in Piccardi's review. Our choices are the defaults,
-    using the frames present until the window is full, averaging the middle two of an even
-    number, and storing the rounded background in place of a foreground pixel.
+    Notes
+    -----
+    The statistic, which is exact, and selectivity are as in Piccardi's review. We chose the
+    defaults, to use the frames present until the window is full, to average the middle two of an
+    even number, and to store the rounded background in place of a foreground pixel.
+
+    References
+    ----------
+    .. [1] B. P. L. Lo and S. A. Velastin, "Automatic congestion detection system for underground
+       platforms", Int. Symp. on Intelligent Multimedia, Video and Speech Processing 2001, pp.
+       158-161.
     """
 
     saved_state = saves("middle", "changing")

@@ -12,16 +12,7 @@ import numpy as np
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.functions import exp, log
-from stillscene.compute.lanes import (
-    Lanes,
-    any_lane,
-    clip,
-    f32,
-    minimum,
-    sqrt,
-    u8,
-    where,
-)
+from stillscene.compute.lanes import Lanes, any_lane, clip, f32, minimum, sqrt, u8, where
 from stillscene.models._shared.pictures import blend
 from stillscene.models.base import Model, saves, to_score
 from stillscene.parameters import Parameters, parameter
@@ -84,18 +75,25 @@ class MixtureOfGaussians(Model):
     """Each pixel is a mixture of a few Gaussians; the heavy, narrow ones are background.
 
     It copes with backgrounds that take several values, such as leaves. Every pixel is learnt, so
-    an object that stops fades after ``ln(background_share) / ln(1 - learning_rate)`` frames: 29
-    by default. Shadows are foreground.
+    wrong labels do not last, but a slow or stopped object fades: at the defaults after 29 frames,
+    which is `ln(background_share) / ln(1 - learning_rate)`. Shadows are foreground. Variances
+    shrink to `min_variance` and masks are speckled: raise it, or set `opening`.
 
-    Published are the ranking by weight over standard deviation, the match within 2.5 of these,
-    one variance for all channels, the updates, and ``match_rate="density"``. That rate is so
-    small in colour that means barely move, so our default is the one of public implementations,
-    as are the other defaults. Our choices are to divide squared distances by the number of
-    channels, to search in order of rank, and to replace the last in rank.
+    Notes
+    -----
+    The ranking by weight over standard deviation, the match within 2.5 of these, one variance for
+    all channels, the updates and `match_rate="density"` are published. That rate is so small in
+    colour that means barely move, so ours follows public implementations, as the other defaults do.
+    We chose to divide squared distances by the number of channels, to search in order of rank, and
+    to replace the last in rank. This is not OpenCV's MOG2, which is Zivkovic's later method.
+
+    References
+    ----------
+    .. [1] C. Stauffer and W. E. L. Grimson, "Adaptive background mixture models for real-time
+       tracking", CVPR 1999, vol. 2, pp. 246-252. doi:10.1109/CVPR.1999.784637
     """
 
     Settings = MixtureSettings
-    source = "Stauffer and Grimson, Adaptive background mixture models for real-time tracking, 1999"
     saved_state = saves("weights", "gaussians")
 
     def __init__(self, grid: Grid, channels: int, settings: MixtureSettings) -> None:
@@ -171,7 +169,7 @@ def learn_mixture(frame: View, update: Update, mixture: Mixture) -> None:
         _replace_last(frame, update, mixture, place == _UNMATCHED)
         place = where(place == _UNMATCHED, last, place)
 
-    for step in range(2 * last):  # let it sink, and then rise, past one neighbour at a time
+    for step in range(2 * last):  # move it down, and then up, past one neighbour at a time
         sinking = step < last
         k = step if sinking else 2 * last - 1 - step
         moving = place == (k if sinking else k + 1)

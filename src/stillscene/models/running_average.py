@@ -35,13 +35,20 @@ class RunningAverage(Model):
     Slow objects leave a trail, unless the update is selective; then a wrong label lasts until
     `max_fg_age`. One value a pixel cannot describe leaves or water.
 
-    The update, its rate of 0.05 and selectivity are as in Piccardi's review. Koller's form is
-    ``learning_rate=0.1, foreground_rate=0.01``, values that we have not checked against his
-    paper. The threshold, starting from the first frame and `max_fg_age` are our choices.
+    Notes
+    -----
+    The update, its rate of 0.05 and selectivity are as in Piccardi's review. Koller learns
+    foreground slowly instead: `learning_rate=0.1, foreground_rate=0.01`. Those two values are
+    unchecked. We chose the threshold, `max_fg_age`, and to start from the first frame.
+
+    References
+    ----------
+    .. [1] D. Koller, J. Weber, T. Huang, J. Malik, G. Ogasawara, B. Rao and S. Russell, "Towards
+       robust automatic traffic scene analysis in real-time", ICPR 1994, pp. 126-131.
+       doi:10.1109/ICPR.1994.576243
     """
 
     Settings = RunningAverageSettings
-    source = "Koller et al., Towards robust automatic traffic scene analysis in real-time, 1994"
     saved_state = saves("average", "selectivity")
 
     def __init__(self, grid: Grid, channels: int, settings: RunningAverageSettings) -> None:

@@ -13,7 +13,7 @@ MOST_SAMPLES = 255
 
 
 class Samples(NamedTuple):
-    """A ring as rules see it. Slots fill from 0, so `range(count)` covers the samples present."""
+    """A ring as kernels see it. Slots fill from 0, so `range(count)` covers the samples present."""
 
     values: Any
     channels: int
@@ -44,7 +44,7 @@ class SampleRing(Stateful):
         return min(self.added, self._length)
 
     def advance(self) -> Samples:
-        """Make room for a sample, which the rule that is given the result must `store`."""
+        """Make room for a sample, which the kernel that is given the result must `store`."""
         slot, overwrites = self.added % self._length, self.added >= self._length
         self.added += 1
         return Samples(self.values, self._channels, self.count, slot, overwrites)

@@ -70,20 +70,26 @@ class Period(NamedTuple):
 class W4(Model):
     """A pixel is foreground when it leaves the range of values that it took in training.
 
-    Training ignores values beyond two standard deviations of a pixel's median. After each period
-    a pixel that was background for over 80% of it takes the range of those values. Failing that,
-    one that moved for under 10% of it takes the range of its foreground values: something was
-    put down there. Busy places get wide ranges and go blind, and a change of light is foreground
-    until a period has passed. The model holds `training` frames.
+    Training ignores values beyond two standard deviations of a pixel's median. After each period a
+    pixel that was background for over 80% of it takes the range of those values. Failing that, one
+    that moved for under 10% of it takes the range of its foreground values: something was put down
+    there. Busy places get wide ranges, in which objects are missed, and a change of light is
+    foreground until an update. The model holds `training` frames.
 
-    The three statistics are the published ones. The filter, the update and the threshold are as
-    we know them from the paper, unchecked. Our choices are the lengths of training and period,
-    accepting the whole range and not only its two ends, a median change of at least one level,
-    and treating each colour channel as the paper treats grey.
+    Notes
+    -----
+    The three statistics are published: the least and the greatest value, and the largest change
+    between frames. The filter, the update and the threshold are unchecked. We chose the lengths of
+    training and period, a median change of at least one level, to accept the whole range and not
+    only its ends, and to treat each colour channel as the paper treats grey.
+
+    References
+    ----------
+    .. [1] I. Haritaoglu, D. Harwood and L. S. Davis, "W4: real-time surveillance of people and
+       their activities", IEEE TPAMI 22(8), 2000, pp. 809-830. doi:10.1109/34.868683
     """
 
     Settings = W4Settings
-    source = "Haritaoglu, Harwood and Davis, W4: real-time surveillance of people, 2000"
     saved_state = saves(
         "ring",
         "ranges",
@@ -104,7 +110,7 @@ class W4(Model):
         self.counts = grid.state(np.uint16, 2)
         self.previous = grid.state(np.uint8, channels)
         self.previous_flags = grid.state(np.uint8, 2)
-        self.steps = grid.image(np.uint16, channels, keep=False)  # 1 more; 0 where rules skip
+        self.steps = grid.image(np.uint16, channels, keep=False)  # 1 more; 0 where kernels skip
         self.tolerance = grid.table(np.float32, channels)
         self._period = Period(self.clear, self.covered, self.counts)
 

@@ -1,4 +1,4 @@
-"""Rules for models whose background is one picture, in whole levels or in floats."""
+"""Kernels for models whose background is one picture, in whole levels or in floats."""
 
 from stillscene.compute import View, helper, kernel
 from stillscene.compute.lanes import Lanes, absdiff, like, maximum, u8, where

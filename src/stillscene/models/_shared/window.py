@@ -36,9 +36,6 @@ class WindowModel(Model):
     """A background that is a statistic of the latest frames, channel by channel."""
 
     Settings = WindowSettings
-    source = (
-        "Lo and Velastin, Automatic congestion detection system for underground platforms, 2001"
-    )
     saved_state = saves("ring", "totals", "selectivity")
 
     def __init__(self, grid: Grid, channels: int, settings: WindowSettings) -> None:

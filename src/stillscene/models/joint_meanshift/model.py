@@ -37,14 +37,22 @@ class JointMeanShiftSettings(Parameters):
 class JointMeanShift(StagedModel):
     """Mean shift over a window of samples, jointly in colour and gradient.
 
-    Each pixel keeps a first-in, first-out window. With every new sample its few modes take one
-    step of mean shift; a mode of two samples or more is background. The score is the distance to
-    the nearest mode in luma, chroma and gradient, each measured against the pixel's own noise.
+    Each pixel keeps a first-in, first-out window. With every new sample its few modes take one step
+    of mean shift; a mode of two samples or more is background. The score is the distance to the
+    nearest mode in luma, chroma and gradient, each measured against the pixel's own noise. It
+    leaves changes of light, shake, shadows and objects that stop to the scene stages;
+    docs/detector.md describes those, and where the whole fails.
+
+    Notes
+    -----
+    The method is stillscene's own. Only the idea of a window summarised by its modes is published.
+
+    References
+    ----------
+    .. [1] M. Piccardi and T. Jan, "Mean-shift background image modelling", ICIP 2004.
     """
 
     Settings = JointMeanShiftSettings
-    source = "stillscene's own, after Piccardi and Jan, ICIP 2004"
-    threshold_name = "sensitivity"
     cleanup_defaults: ClassVar = {"min_area": 8}
     priming_interval = 0.2
     saved_state = saves("samples", "modes", "weights", "noise", "core", "schedule")

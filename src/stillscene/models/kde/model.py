@@ -87,30 +87,34 @@ class _Window(SampleRing):
 class Kde(Model):
     """Each pixel's density is the mean of Gaussian kernels on its stored samples.
 
-    It follows leaves and water without being told how many modes they have, at the price of
-    memory. The bandwidth comes from the median change between consecutive frames. A short-term
-    model learns every pair of frames that is not foreground, and a long-term model learns a pair
-    now and then, whatever it shows. Foreground is what both detect, with the short-term model's
-    detections beside it. A blob is then dropped if the densities within two pixels explain it, as
-    they do a swaying branch. An object that stops is soon learnt by the long-term model.
-
-    The density and the use of a table are published. The bandwidth, pairs, chromaticity,
-    intersection, test for displacement and most defaults follow code credited to the authors, and
-    other accounts; we have not checked them against the paper. Our choices are these. The median
-    change has a floor, since in compressed video it is often 0, and it serves both models. The
-    table has a row for each bandwidth that can occur, so it is exact. A withheld pair leaves in
-    place the pair it would have replaced. The probability that a blob is displaced, a product
-    that depends on its area, becomes the share of its pixels that are explained.
+    It follows leaves and water without being told how many modes they have, at the price of memory.
+    The bandwidth comes from the median change between consecutive frames. A short-term model learns
+    every pair of frames that is not foreground, and a long-term model learns a pair now and then,
+    whatever it shows. Foreground is what both detect, with the short-term model's detections beside
+    it. A blob is then dropped if the densities within two pixels explain it, as they do a swaying
+    branch. An object that stops is soon learnt by the long-term model.
 
     Work on a pixel stops once its label is certain, so noisy or busy scenes are slower, and the
     score is only a rough distance to a sample: change `threshold` rather than `sensitivity`.
     Nothing is reported until `samples` frames have been seen.
+
+    Notes
+    -----
+    The density and the use of a table are published. The bandwidth, pairs, chromaticity,
+    intersection, test for displacement and most defaults follow code credited to the authors, and
+    other accounts, and are unchecked. The rest is our choice. The median change has a floor, since
+    in compressed video it is often 0, and it serves both models. The table has a row for each
+    bandwidth that can occur, so it is exact. A withheld pair leaves in place the pair it would have
+    replaced. The probability that a blob is displaced, a product that depends on its area, becomes
+    the share of its pixels that are explained.
+
+    References
+    ----------
+    .. [1] A. Elgammal, D. Harwood and L. S. Davis, "Non-parametric model for background
+       subtraction", ECCV 2000, pp. 751-767. doi:10.1007/3-540-45053-X_48
     """
 
     Settings = KdeSettings
-    source = (
-        "Elgammal, Harwood and Davis, Non-parametric model for background subtraction, ECCV 2000"
-    )
     saved_state = saves(
         "short",
         "long",
@@ -127,7 +131,7 @@ class Kde(Model):
         self.short = _Window(grid, settings.samples, channels)
         self.long = _Window(grid, settings.samples, channels) if settings.long_interval else None
         is_chromatic = settings.chromaticity and channels == 3
-        self.rows = grid.image(np.uint8, channels - is_chromatic)
+        self.rows = grid.image(np.uint8, 2 if is_chromatic else channels)
         self.limits = grid.image(np.uint8, 2)
         self.table = grid.table(np.float32, *kernel_table(None, 1).shape)
         self.previous, self.was_withheld = grid.image(np.uint8, channels), grid.image(np.uint8)

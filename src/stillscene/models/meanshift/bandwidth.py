@@ -1,7 +1,4 @@
-"""Choose a histogram's bandwidth where its modes are most stable.
-
-After Comaniciu, An algorithm for data-driven bandwidth selection, IEEE PAMI 25(2), 2003.
-"""
+"""Choose a histogram's bandwidth where its modes are most stable, after Comaniciu."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

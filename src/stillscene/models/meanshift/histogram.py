@@ -1,4 +1,4 @@
-"""Mean shift on one histogram, by the same rules that the model runs for every pixel."""
+"""Mean shift on one histogram, by the same code that the model runs for every pixel."""
 
 import math
 from collections.abc import Iterable

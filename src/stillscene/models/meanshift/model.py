@@ -27,7 +27,7 @@ _SHORTEST_FRAME = 1e-3  # seconds
 
 
 class _Cycle(Stateful):
-    """Deals rows out to frames. In a cycle, each is sampled `refit_every` times and refitted once.
+    """Spreads rows over frames. In a cycle, each is sampled `refit_every` times and refitted once.
 
     The pace follows the mean time between frames, and changes only between cycles: otherwise
     uneven timestamps could make a row miss its turn for ever.
@@ -60,17 +60,26 @@ class _Cycle(Stateful):
 class MeanShift(Model):
     """Each channel's recent samples are summarised by their mean-shift modes.
 
-    A pixel is foreground where the product of its channels' densities is below the threshold.
-    The first frames fill the window whole. After that a different set of rows is sampled, and
-    a smaller one refitted, on each frame, so that no frame stalls.
+    A pixel is foreground where the product of its channels' densities is below the threshold. The
+    first frames fill the window whole. After that a different set of rows is sampled, and a smaller
+    one refitted, on each frame, so that no frame stalls.
 
     Channels are taken as independent, so a colour that mixes two backgrounds passes for one.
-    Shadows and sudden light are foreground, and stay unlearnt for `max_fg_age` frames. The
-    defaults are our choice; docs/meanshift.md lists each departure from the paper.
+    Shadows and sudden light are foreground, and stay unlearnt for `max_fg_age` frames.
+
+    Notes
+    -----
+    It follows the paper, but the defaults are our choice. docs/meanshift.md lists each reading of
+    the paper and each departure from it.
+
+    References
+    ----------
+    .. [1] M. Piccardi and T. Jan, "Mean-shift background image modelling", ICIP 2004.
+    .. [2] D. Comaniciu, "An algorithm for data-driven bandwidth selection", IEEE TPAMI 25(2), 2003,
+       pp. 281-288. This is `bandwidth="auto"`.
     """
 
     Settings = MeanShiftSettings
-    source = "Piccardi and Jan, Mean-shift background image modelling, ICIP 2004"
     cleanup_defaults: ClassVar[dict[str, int]] = {"opening": 2, "closing": 7}
     settings: MeanShiftSettings
     saved_state = saves("samples", "oldest", "selectivity", "bells", "found", "bandwidths", "cycle")

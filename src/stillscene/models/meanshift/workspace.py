@@ -1,4 +1,4 @@
-"""What the mean-shift rules work on.
+"""What the mean-shift kernels work on.
 
 Levels in a workspace count from the histogram's own origin, at or just below its lowest sample.
 Pixels in flight thus share one short loop over levels, however their brightness differs.

@@ -35,7 +35,7 @@ from stillscene.imaging.labels import BACKGROUND, FOREGROUND, SHADOW, THRESHOLD
 from stillscene.models._shared.pictures import largest_difference
 from stillscene.parameters import Parameters, parameter
 
-_VOUCHES, _FLOW = range(2)  # a pixel's evidence: whether it vouches for its blob, and its speed
+_SEED, _FLOW = range(2)  # a pixel's evidence: whether it is a seed for its blob, and its speed
 _SUM, _CHANGE = range(2)  # of the grey levels of this frame and the last
 _FLOW_STEPS = 64  # to a pixel. Whole numbers add up alike in any order.
 _FLOW_RADIUS = 2
@@ -104,13 +104,13 @@ class BlobSorter:
         run(split, frame, picture, self._eroded, self._limits, self._objects, self._shadows)
         run(weigh, frame, picture, self._objects, self._greys, settings.high_threshold, evidence)
         self._admit(self._objects, settings.blob_area, settings.ghost_flow, FOREGROUND, mask)
-        run(vouch_for_neighbours, mask, evidence)
+        run(seed_beside_objects, mask, evidence)
         self._admit(self._shadows, 0, 0.0, SHADOW, mask)
 
     def _admit(self, pixels: Buffer, area: int, flow: float, value: int, mask: Buffer) -> None:
         label(self._grid, pixels, self._runs)
         self._grid.run(sum_evidence, self._evidence, self._runs)
-        self._grid.run(paint_proven, self._runs, area, flow * _FLOW_STEPS, value, mask)
+        self._grid.run(paint_seeded, self._runs, area, flow * _FLOW_STEPS, value, mask)
 
 
 @kernel
@@ -145,13 +145,13 @@ def weigh(
     frame: View, picture: View, objects: View, greys: View, high_threshold: float, evidence: View
 ) -> None:
     if any_lane(objects[0] != BACKGROUND):
-        evidence[_VOUCHES] = u8(f32(largest_difference(frame, picture)) > high_threshold)
+        evidence[_SEED] = u8(f32(largest_difference(frame, picture)) > high_threshold)
         evidence[_FLOW] = u8(clip(_flow(greys, len(frame)) * _FLOW_STEPS + 0.5, 0, 255))
 
 
 @kernel
-def vouch_for_neighbours(mask: View, evidence: View) -> None:
-    evidence[_VOUCHES] = u8(_neighbourhood(mask)[1] == FOREGROUND)
+def seed_beside_objects(mask: View, evidence: View) -> None:
+    evidence[_SEED] = u8(_neighbourhood(mask)[1] == FOREGROUND)
 
 
 @row_kernel
@@ -167,13 +167,13 @@ def sum_evidence(evidence: View, runs: Runs) -> None:
 
 
 @row_kernel
-def paint_proven(runs: Runs, area: int, flow: float, value: int, mask: View) -> None:
-    """Paint the blobs that a pixel vouches for, if they are larger and at least as fast."""
+def paint_seeded(runs: Runs, area: int, flow: float, value: int, mask: View) -> None:
+    """Paint the blobs that hold a seed, if they are larger and at least as fast."""
     table = runs.table
     for run in foreground_runs(runs):
         root = table[run, ROOT]
         moves = table[root, TALLIES + _FLOW] >= flow * table[root, AREA]
-        if moves and table[root, AREA] > area and table[root, TALLIES + _VOUCHES] > 0:
+        if moves and table[root, AREA] > area and table[root, TALLIES + _SEED] > 0:
             start, stop = extent(runs, run)
             paint(mask, start, stop, value)
 

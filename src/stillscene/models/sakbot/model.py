@@ -29,20 +29,27 @@ class SakbotSettings(SelectivitySettings, BlobSettings):
 class Sakbot(Model):
     """The background is the most central of a few samples, and only blobs that move are objects.
 
-    Candidate pixels are opened, split into shadow and object by a test in HSV, and grouped into
-    blobs. A blob without optical flow is a ghost: it is not reported, and is learnt. So an object
-    that stops vanishes at once, and a large plain one that moves slowly may too. A grey object on
-    a lighter grey floor passes for shadow, and grey frames have no shadow test.
+    Pixels that differ from that medoid are opened, split into shadow and object by a test in HSV,
+    and grouped into blobs. A shadow is labelled 127 if it touches a moving object. A blob without
+    optical flow is a ghost, which is learnt and not reported. So an object that stops vanishes at
+    once, and a large plain one that moves slowly may too. A grey object on a lighter grey floor
+    passes for shadow; `shadow_lightest=0` turns that test off, and grey frames have none.
 
-    Objects, ghosts, shadows and their separate updates are published; the medoid, the form of the
-    shadow test and the two thresholds are from public implementations. The order of the steps
-    and the values of `samples`, `interval` and `background_weight` are as we know them from the
-    paper, unchecked. Our choices are the limits for shadows, area and flow, the 3x3 opening, one
-    step of Lucas and Kanade for the flow, and `max_fg_age`.
+    Notes
+    -----
+    Objects, ghosts, shadows and their separate updates are published. The medoid, the form of the
+    shadow test and the two thresholds follow public implementations. The order of the steps,
+    `samples`, `interval` and `background_weight` are unchecked. We chose the limits for shadows,
+    area and flow, the 3x3 opening, one step of Lucas and Kanade for the flow, and `max_fg_age`.
+
+    References
+    ----------
+    .. [1] R. Cucchiara, C. Grana, M. Piccardi and A. Prati, "Detecting moving objects, ghosts, and
+       shadows in video streams", IEEE TPAMI 25(10), 2003, pp. 1337-1342.
+       doi:10.1109/TPAMI.2003.1233909
     """
 
     Settings = SakbotSettings
-    source = "Cucchiara et al., Detecting moving objects, ghosts and shadows in video streams, 2003"
     saved_state = saves("ring", "picture", "previous", "selectivity")
 
     def __init__(self, grid: Grid, channels: int, settings: SakbotSettings) -> None:

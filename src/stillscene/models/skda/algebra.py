@@ -1,4 +1,4 @@
-"""Vectors of three values and symmetric 3x3 matrices, for rules.
+"""Vectors of three values and symmetric 3x3 matrices, for kernels.
 
 Both are tuples, which stay in registers. A matrix holds its upper triangle, row by row.
 """

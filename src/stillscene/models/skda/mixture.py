@@ -1,4 +1,4 @@
-"""The rules that keep a pixel's modes for `skda`: heaviest first, with weight 0 in free slots."""
+"""Keep a pixel's modes for `skda`: heaviest first, with weight 0 in free slots."""
 
 from typing import Any, NamedTuple
 

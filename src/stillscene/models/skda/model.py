@@ -45,31 +45,30 @@ class SkdaSettings(Parameters):
 class Skda(TrainedModel):
     """A kernel density estimate, kept as one Gaussian for each of its peaks.
 
-    As published, mean shift finds the modes of the first samples. After that each frame adds a
-    kernel of weight `learning_rate`, and components that climb to the same peak are replaced by
-    one Gaussian with the density's curvature there, so the number of modes varies. Colour has
-    full covariances. The formulas follow from that description; we have not checked them against
-    the paper's.
+    Mean shift finds the modes of the first samples, so the last training frame is slow. After that
+    each frame adds a kernel of weight `learning_rate`, and components that climb to the same peak
+    are replaced by one Gaussian with the density's curvature there, so the number of modes varies.
+    Colour has full covariances. Every pixel is learnt, so at the defaults a stopped object is
+    background after 23 frames; with `least_density`, a value seen once can be on the next.
 
-    Our choices are all the defaults, the test for background, and how later components are merged.
-    The new kernel is tried with the heaviest mode if it is light and lies under it, and otherwise
-    with the nearest. What they make is tried with the nearest heavier mode, and so on until a pair
-    keeps two distinct peaks. Each trial climbs the density of that pair alone, for a few steps, so
-    the cost is linear in the number of modes. On leaves and water this leaves more modes, and a
-    little more foreground, than climbing the whole density from every mode would. On a nearly flat
-    peak the second moment replaces the curvature. Modes below a tenth of `learning_rate` are
-    dropped.
+    Notes
+    -----
+    That outline is published; the formulas follow from it, and are unchecked. We chose the
+    defaults, the test for background, and how later components are merged. The new kernel is tried
+    with the heaviest mode if it is light and lies under it, and otherwise with the nearest. What
+    they make is tried with the nearest heavier mode, and so on until a pair keeps two distinct
+    peaks. Each trial climbs the density of that pair alone, for a few steps, so the cost is linear
+    in the number of modes. On leaves and water this leaves more modes, and a little more
+    foreground, than climbing the whole density from every mode would. On a nearly flat peak the
+    second moment replaces the curvature. Modes below a tenth of `learning_rate` are dropped.
 
-    Every pixel is learnt, so at the defaults a stopped object is background after 23 frames. With
-    `least_density`, a value seen once can be background on the next frame. The last training
-    frame takes much longer than the others.
+    References
+    ----------
+    .. [1] B. Han, D. Comaniciu and L. Davis, "Sequential kernel density approximation through mode
+       propagation: applications to background modeling", ACCV 2004.
     """
 
     Settings = SkdaSettings
-    source = (
-        "Han, Comaniciu and Davis, Sequential kernel density approximation through mode "
-        "propagation: applications to background modeling, ACCV 2004"
-    )
     saved_state = saves("weights", "heaviest", "others")
 
     def __init__(self, grid: Grid, channels: int, settings: SkdaSettings) -> None:
