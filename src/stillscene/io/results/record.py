@@ -1,8 +1,6 @@
 """run.json: how a run went, and which files it wrote."""
 
 import json
-import math
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +9,10 @@ from stillscene.io.results.files import write_text
 RECORD = "run.json"
 
 
-def write_record(folder: Path, record: Mapping[str, Any]) -> None:
-    """Replace a folder's run.json."""
-    write_text(folder / RECORD, json.dumps(strict_json(record), indent=2) + "\n")
+def write_record(folder: Path, record: dict[str, Any]) -> None:
+    """Replace a folder's run.json. JSON has no infinity, which becomes the text "inf"."""
+    strict = json.loads(json.dumps(record), parse_constant=lambda name: str(float(name)))
+    write_text(folder / RECORD, json.dumps(strict, indent=2) + "\n")
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -27,12 +26,3 @@ def read_record(folder: Path) -> dict[str, Any]:
         case {"program": "stillscene", "input": str(), "settings": {"save": list()}}:
             return record
     return {}
-
-
-def strict_json(value: Any) -> Any:
-    """Return a value as run.json holds it: tuples are lists, and infinity is the text "inf"."""
-    if isinstance(value, Mapping):
-        return {key: strict_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [strict_json(item) for item in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
