@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from stillscene.io.frames import Frame, Gap, InputError, Slot, Source, scaled_size
 from stillscene.io.paths import STACK_SUFFIXES, check_input
+from stillscene.io.sequences import Folder, PictureSequence
 from stillscene.parameters import Parameters, parameter
 
 _TIME_TOLERANCE = 1e-6
@@ -97,8 +98,7 @@ class Recording:
             return
         served, marks = 0, _even_marks(times, 1 / self.fps, count)
         for slot in self._in_range(marks):
-            part = 0 if isinstance(slot, Gap) else bisect(marks, slot.time)
-            if isinstance(slot, Slot) and part > served:
+            if isinstance(slot, Slot) and (part := bisect(marks, slot.time)) > served:
                 frame = self._load(slot)
                 if isinstance(frame, Frame):
                     served = part
@@ -186,10 +186,13 @@ def read(
     decoding = _Decoding(fps=fps, threads=threads)
     path = check_input(path)
     source: Source
-    if path.is_dir() or path.suffix.lower() in STACK_SUFFIXES:
-        from stillscene.io.sequences import open_sequence
+    if path.is_dir():
+        source = PictureSequence(path, Folder(path), decoding.fps, selection.scale)
+    elif path.suffix.lower() in STACK_SUFFIXES:
+        from stillscene.io.stacks import open_stack
 
-        source = open_sequence(path, decoding.fps, selection.scale)
+        stack = open_stack(path, rate_is_given=fps is not None)
+        source = PictureSequence(path, stack, decoding.fps, selection.scale)
     else:
         from stillscene.io.video.source import Video
 

@@ -40,7 +40,7 @@ class Folder:
     fps: float | None = None
 
     def __init__(self, path: Path) -> None:
-        self._files = list_folder(path.absolute())[0]
+        self._files = list_folder(path.absolute()).images
         self.present = self.count = len(self._files)
         found = find_recordings(path) if self.count < 2 else [path]
         if path not in found:
@@ -67,7 +67,7 @@ class Folder:
             ) from None
 
 
-class Sequence:
+class PictureSequence:
     """Pictures at a steady rate. Any that differ from the usual size or depth are gaps."""
 
     def __init__(self, path: Path, pictures: Pictures, fps: float | None, scale: float) -> None:
@@ -121,12 +121,3 @@ class Sequence:
         if pixels.dtype != self.dtype:
             raise InputError(f"{name} holds {pixels.dtype}, not {self.dtype}")
         return resize(with_channels(pixels, self.channels), *self._size)
-
-
-def open_sequence(path: Path, fps: float | None, scale: float) -> Sequence:
-    """Open a folder of images, a TIFF stack or a ``.npy`` stack."""
-    if path.is_dir():
-        return Sequence(path, Folder(path), fps, scale)
-    from stillscene.io.stacks import open_stack
-
-    return Sequence(path, open_stack(path, fps is not None), fps, scale)
