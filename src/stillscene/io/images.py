@@ -2,16 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stillscene.io.frames import InputError, Pixels, check_size, too_large
 from stillscene.io.orientation import ORIENTATION_TAG, Orientation
 from stillscene.io.paths import TIFF_SUFFIXES, check_input
-
-if TYPE_CHECKING:
-    from PIL.ImageFile import ImageFile
 
 
 def read_image(path: str | os.PathLike[str]) -> Pixels:
@@ -87,8 +83,8 @@ def _read_with_pillow(path: Path) -> Pixels:
         raise too_large(path) from None
     with image:
         check_size(path, *image.size)
-        if _is_deep_colour_png(image):
-            import imagecodecs
+        if image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B"):
+            import imagecodecs  # Pillow would cut these to 8 bits
 
             pixels = imagecodecs.png_decode(path.read_bytes())
         elif image.format == "BMP" and image.mode == "1":
@@ -103,8 +99,3 @@ def _read_with_pillow(path: Path) -> Pixels:
         else:
             pixels = np.array(image.convert("RGBA" if "P" in image.mode else "RGB"))
         return Orientation.from_exif(image.getexif().get(ORIENTATION_TAG)).apply(pixels)
-
-
-def _is_deep_colour_png(image: "ImageFile") -> bool:
-    """Tell whether Pillow would cut this image to 8 bits."""
-    return image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B")

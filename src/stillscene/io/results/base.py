@@ -1,17 +1,14 @@
 """What every writer is given, and what it does."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from stillscene.io.results.folder import ResultFolder
-    from stillscene.objects.scaling import Scaling
-    from stillscene.objects.tracking import Object
+from stillscene.io.results.folder import ResultFolder
+from stillscene.objects.scaling import Scaling
+from stillscene.objects.tracking import Object
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class Destination:
     folder: ResultFolder
     scaling: Scaling
     fps: float
-    threads: int | None = None
+    threads: int | None
 
 
 class Writer:
