@@ -55,6 +55,7 @@ class Buffer(Operand):
     ) -> None:
         self.shape, self.dtype, self.keep = shape, np.dtype(kind.dtype), keep
         self._device, self._flush = device, flush
+        self._margin = MARGIN if kind.storage == "image" else 0
         self._stored = self._stored_shape(kind)
         self.nbytes = math.prod(self._stored) * self.dtype.itemsize
         self._memory: Allocation | None = None
@@ -66,8 +67,8 @@ class Buffer(Operand):
         if self._memory is None:
             self._memory = self._device.allocate(self.nbytes)
             strides = [math.prod(self._stored[axis:]) for axis in (1, 2, 3)]
-            margin = MARGIN * self.dtype.itemsize * (self.kind.storage == "image")
-            self.words = struct.pack("4q", self._memory.address + margin, *strides)
+            address = self._memory.address + self._margin * self.dtype.itemsize
+            self.words = struct.pack("4q", address, *strides)
 
     def get(self) -> NDArray[Any]:
         """Return a copy on the host, once every queued launch has run."""
@@ -93,10 +94,9 @@ class Buffer(Operand):
         """Replace the contents; `values` is broadcast to `shape`."""
         values = np.broadcast_to(np.asarray(values, self.dtype), self.shape)
         if self.kind.storage != "table":
-            before = MARGIN * (self.kind.storage == "image")
-            after = before + -self.shape[2] % TILE
+            padding = (self._margin, self._margin + -self.shape[2] % TILE)
             values = values.reshape(*self.shape[:3], -1)
-            values = np.pad(values, [(0, 0), (0, 0), (before, after), (0, 0)], mode="edge")
+            values = np.pad(values, [(0, 0), (0, 0), padding, (0, 0)], mode="edge")
             if self.kind.storage == "state":
                 values = values.reshape(*self._stored[:3], TILE, -1)
             values = values.swapaxes(-1, -2)

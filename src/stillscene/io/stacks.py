@@ -88,7 +88,7 @@ class TiffStack:
                     "if they are frames, give their rate with --fps"
                 )
             declared = math.prod(length for _, length in axes)
-            promised = max(declared, pages + _chain_is_broken(tiff))
+            promised = max(declared, pages + 1 if _chain_is_broken(tiff) else pages)
             self._contiguous = pages < declared and _is_contiguous(tiff)
             if self._contiguous:
                 pages = min(promised, (path.stat().st_size - first.dataoffsets[0]) // first.nbytes)

@@ -31,7 +31,7 @@ class ViewType(types.Type):  # type: ignore[misc]
         self.kind, self.lockstep = kind, lockstep
         self.element = getattr(types, kind.dtype)
         self.number = types.float64 if isinstance(self.element, types.Float) else types.int64
-        parts = (*kind[:2], *kind.shape, "by", kind.pixel_stride, "lockstep" * lockstep)
+        parts = (*kind[:2], *kind.shape, "by", kind.pixel_stride, "lockstep" if lockstep else "")
         super().__init__("_".join(map(str, parts)))
 
 

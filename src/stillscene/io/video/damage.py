@@ -77,7 +77,7 @@ def _examine(coded: Coded, following: Coded | None, file: BinaryIO) -> None:
     prefix, pid = len(first["time"] or b""), _pid(data[first.end() - 3 :])
 
     whole, broken, padded, counter = True, False, False, None
-    for place in range(0, length + (following is not None), _CELL + prefix):
+    for place in range(0, length if following is None else length + 1, _CELL + prefix):
         cell = data[place + prefix : place + prefix + _CELL]
         if len(cell) < _CELL or cell[0] != _SYNC or cell[1] & 0x80:
             broken = True

@@ -29,7 +29,8 @@ def frames_cut_off(path: Path, demuxer: Demuxer, last: Coded, end: float) -> int
         return _cut_off_avi(path, stream, last, demuxer.count)
     end = max(end, last.time + float((last.packet.duration or 0) * last.packet.time_base))
     promised = _promised_end(path, demuxer, max(end, demuxer.reached) + last.period)
-    return max(round((promised - end) / last.period), int(_ends_in_mid_block(path, name, last)))
+    fewest = 1 if _ends_in_mid_block(path, name, last) else 0
+    return max(round((promised - end) / last.period), fewest)
 
 
 def has_file_appended(path: Path, name: str) -> bool:

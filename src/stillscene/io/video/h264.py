@@ -48,7 +48,7 @@ class Headers:
         except ValueError:
             return False
         is_reference = slices[0][0] >> 5 != 0
-        return (after - before) % (1 << length) > is_reference
+        return (after - before) % (1 << length) > (1 if is_reference else 0)
 
     def _units(self, packet: bytes) -> Iterator[bytes]:
         if not self._length_bytes:
@@ -96,10 +96,10 @@ def _number_field(parameters: bytes) -> tuple[int, int]:
         separate_planes = bits.fixed(1) if full_chroma else 0
         bits.golomb()  # luma depth
         bits.golomb()  # chroma depth
-        has_scaling_lists = bits.fixed(2) & 1
-        for number in range(has_scaling_lists * (12 if full_chroma else 8)):
-            if bits.fixed(1):
-                _skip_scaling_list(bits, 16 if number < 6 else 64)
+        if bits.fixed(2) & 1:  # there are scaling lists
+            for number in range(12 if full_chroma else 8):
+                if bits.fixed(1):
+                    _skip_scaling_list(bits, 16 if number < 6 else 64)
     length = bits.golomb() + 4
     if length > 16:
         raise ValueError("the parameters are damaged")
