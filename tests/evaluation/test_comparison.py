@@ -166,6 +166,14 @@ def test_a_link_is_not_replaced(dataset, tmp_path, calls):
         compare_brighter(dataset, tmp_path)
 
 
+def test_a_finished_trial_is_run_again_only_for_masks_that_are_missing(dataset, tmp_path, calls):
+    stillscene.compare(dataset, out := tmp_path / "out", methods=["rivals:Brighter"])
+    compare_brighter(dataset, out)
+    shutil.rmtree((out / WRITTEN[-1]).parent)
+    compare_brighter(dataset, out)
+    assert [trial.sequence.name for trial in calls] == ["road", "<lane>"] * 2 + ["road"]
+
+
 def test_trials_are_taken_again_once_their_folder_is_deleted(dataset, tmp_path, calls):
     compare_brighter(dataset, tmp_path / "out")
     shutil.rmtree(tmp_path / "out" / "trials")
