@@ -145,3 +145,10 @@ def test_a_second_file_that_is_joined_on_is_a_gap(tmp_path, suffix):
     recording = read(joined(tmp_path / f"a{suffix}", {}, {}))
     assert (len(list(recording)), spans(recording)) == (COUNT, [(COUNT, COUNT)])
     assert "another file is joined on" in recording.gaps[0].reason
+
+
+def test_a_fragment_that_is_discarded_at_a_join_is_noticed(tmp_path):
+    fragmented = {"muxing": {"movflags": "frag_keyframe+empty_moov"}}
+    recording = read(joined(tmp_path / "a.mp4", fragmented, fragmented))
+    assert len(list(recording)) < 2 * COUNT
+    assert "another file is joined on" in recording.gaps[0].reason

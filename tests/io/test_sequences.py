@@ -365,3 +365,11 @@ def test_a_file_of_another_kind_is_refused(tmp_path, name, kind):
     (tmp_path / name).write_text("something else altogether")
     with pytest.raises(InputError, match=f"not a {kind} file"):
         read(tmp_path / name)
+
+
+def test_arrays_saved_one_after_another_are_refused(tmp_path):
+    with (tmp_path / "a.npy").open("wb") as file:
+        np.save(file, DEEP)
+        np.save(file, DEEP)
+    with pytest.raises(InputError, match="several arrays"):
+        read(tmp_path / "a.npy")

@@ -42,6 +42,10 @@ class NpyStack:
         self.count = shape[0]
         self._frame_bytes = math.prod(frame) * self._dtype.itemsize
         self.present = min(self.count, (path.stat().st_size - self._offset) // self._frame_bytes)
+        with path.open("rb") as file:
+            file.seek(self._offset + self.present * self._frame_bytes)
+            if file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
+                raise InputError(f"{path}: the file holds several arrays; save them as one")
         if self._fortran and self.present < self.count:
             self.present = 0  # each frame is spread over the whole file
 

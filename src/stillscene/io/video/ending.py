@@ -3,7 +3,7 @@
 import re
 import struct
 import uuid
-from itertools import takewhile
+from collections import Counter
 from pathlib import Path
 
 import av
@@ -33,11 +33,15 @@ def frames_cut_off(path: Path, demuxer: Demuxer, last: Coded, end: float) -> int
     return max(round((promised - end) / last.period), fewest)
 
 
-def has_file_appended(path: Path, name: str) -> bool:
-    """Tell whether a second file follows, in a format whose reader stops at the first one's end."""
+def has_file_appended(path: Path, stream: av.VideoStream) -> bool:
+    """Tell whether a second file follows the first, and FFmpeg leaves out some or all of it."""
+    name = stream.container.format.name
     if name.startswith("mov"):
-        boxes = list(takewhile(lambda box: box != b"moof", outer_boxes(path)))
-        return boxes.count(b"ftyp") > 1  # Files in fragments are read through.
+        boxes = Counter(outer_boxes(path))
+        # Fragments are read on, but one whose times go back is discarded.
+        return boxes[b"ftyp"] > 1 and (
+            b"moof" not in boxes or any(entry.is_discard for entry in stream.index_entries)
+        )
     place, head = 0, _glimpse(path, 0)
     if name == "asf":
         size, _ = _asf_properties(path)

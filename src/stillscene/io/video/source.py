@@ -124,5 +124,5 @@ class Video:
         if missing > 0:
             reason = f"the rest cannot be read ({demuxer.error})" if demuxer.error else CUT_SHORT
             yield Shown(end, period, None, reason, missing)
-        elif has_file_appended(self._path, name):
-            yield Shown(end, period, None, "another file is joined on, and cannot be read")
+        elif has_file_appended(self._path, demuxer.stream):
+            yield Shown(end, period, None, "another file is joined on, and cannot all be read")
