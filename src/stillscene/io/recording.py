@@ -62,10 +62,12 @@ class Recording:
         An estimate of how many frames a loop gives.
     gaps : list of Gap
         What the latest loop could not read, so far.
+    source : Source
+        The reader of this kind of input.
     """
 
     def __init__(self, path: Path, source: Source, selection: Selection) -> None:
-        self.path, self.selection, self._source = path, selection, source
+        self.path, self.selection, self.source = path, selection, source
         self.width, self.height, self.fps = source.width, source.height, source.fps
         width, height = scaled_size(source.width, source.height, selection.scale)
         self.shape = (height, width) if source.channels == 1 else (height, width, 3)
@@ -92,7 +94,7 @@ class Recording:
         """
         if count < 1:
             raise ValueError(f"count must be at least 1, not {count!r}")
-        times = self._source.times()
+        times = self.source.times()
         times = times[(times >= self._start) & (times < self._end)]
         if not len(times):
             return
@@ -122,11 +124,11 @@ class Recording:
             until = "on" if self.selection.end is None else f"to {self.selection.end:g} s"
             raise InputError(
                 f"{self.path}: there is no frame from {self.selection.start or 0:g} s {until}; "
-                f"the recording lasts {self._source.times()[-1] + 1 / self.fps:.2f} s"
+                f"the recording lasts {self.source.times()[-1] + 1 / self.fps:.2f} s"
             )
 
     def _in_range(self, marks: Sequence[float] = ()) -> Iterator[Slot | Gap]:
-        for slot in self._source.slots(self._start, marks):
+        for slot in self.source.slots(self._start, marks):
             if isinstance(slot, Slot):
                 if slot.time >= self._end:
                     return

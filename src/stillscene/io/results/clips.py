@@ -5,23 +5,20 @@ decoding did, and costs about a hundredth as much as decoding.
 """
 
 import contextlib
-import itertools
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import av
-import av.container
 
-from stillscene.io.paths import STACK_SUFFIXES
 from stillscene.io.recording import Recording
 from stillscene.io.remuxing import Remuxer
 from stillscene.io.results.events import Clip
-from stillscene.io.video.opening import open_video
 from stillscene.io.video.other_streams import ELSEWHERE
-from stillscene.io.video.packets import Coded, Demuxer, has_timestamps, on_one_clock
+from stillscene.io.video.packets import Coded, has_timestamps
+from stillscene.io.video.source import Video
 
 _BROWSER_FORMATS = {"h264": "mp4", "hevc": "mp4", "vp9": "mp4", "av1": "mp4", "vp8": "webm"}
 _MUXERS = {"mkv": "matroska"}
@@ -46,20 +43,21 @@ def copy_clips(recording: Recording, folder: Path, wanted: Sequence[Clip]) -> di
 
     A clip is left out if this kind of input cannot be copied, or a container refuses its data.
     """
-    if recording.path.is_dir() or recording.path.suffix.lower() in STACK_SUFFIXES:
+    video = recording.source
+    if not isinstance(video, Video):
         return {}
-    with open_video(recording.path) as (container, stream):
-        suffix = _suffix(container, stream)
+    with video.packets() as (stream, packets):
+        suffix = _suffix(stream)
         if suffix is None:
             return {}
-        cuts = deque(_plan(_packets(container, stream, recording.fps), wanted))
+        cuts = deque(_plan(packets, wanted))
 
     made: dict[str, Clip] = {}
     growing: list[_Cut] = []
     files: dict[_Cut, Remuxer] = {}  # those that are not finished
-    with open_video(recording.path) as (container, stream), contextlib.ExitStack() as cleanup:
+    with video.packets() as (stream, packets), contextlib.ExitStack() as cleanup:
         cleanup.callback(_remove, files, files)
-        for coded in _packets(container, stream, recording.fps):
+        for coded in packets:
             if coded.order == 0:
                 version = _version_note(coded, stream)
             elif version and cuts and cuts[0].first == coded.order:
@@ -102,9 +100,9 @@ def _require_copyable(coded: Coded) -> None:
         raise ValueError("A copy cannot follow the video to another stream, or over a cut.")
 
 
-def _suffix(container: av.container.InputContainer, stream: av.VideoStream) -> str | None:
+def _suffix(stream: av.VideoStream) -> str | None:
     """Return the kind of file that can hold the stream, one that browsers play if possible."""
-    codec = stream.codec_context
+    container, codec = stream.container, stream.codec_context
     browser_format = _BROWSER_FORMATS.get(codec.codec.canonical_name)
     # AVI and bare streams do not say when reordered frames are shown, which MP4 must know.
     if container.format.name == "avi" and (codec.has_b_frames or not browser_format):
@@ -129,23 +127,6 @@ def _version_note(first: Coded, stream: av.VideoStream) -> bytes:
     if extradata[0] != 1:
         return b"\0\0\0\1" + match[0]
     return len(match[0]).to_bytes((extradata[4] & 3) + 1) + match[0]
-
-
-def _packets(
-    container: av.container.InputContainer, stream: av.VideoStream, fps: float
-) -> Iterator[Coded]:
-    """Give the packets, timed from the first frame that is shown."""
-    demuxed = Demuxer(container, stream).until_error()
-    packets = on_one_clock(demuxed, stream, fps, has_timestamps(container))
-    opening, shown = [], []
-    for coded in packets:
-        opening.append(coded)
-        shown += [] if coded.packet.is_discard else [coded.time]
-        if len(shown) == _MOST_REORDERING:
-            break
-    origin = min(shown, default=0.0)
-    for coded in itertools.chain(opening, packets):
-        yield replace(coded, time=coded.time - origin)  # the clock still needs the time it gave
 
 
 def _plan(packets: Iterator[Coded], wanted: Sequence[Clip]) -> list[_Cut]:

@@ -94,7 +94,7 @@ class Demuxer:
                 expected_at += packet.size + _OVERHEAD
 
 
-def has_timestamps(container: av.container.InputContainer) -> bool:
+def has_timestamps(container: av.container.Container) -> bool:
     """Tell real timestamps from those that FFmpeg makes up for a bare stream."""
     name = container.format.name
     bare = av.format.Flags.no_timestamps in av.format.Flags(container.format.flags)

@@ -3,7 +3,8 @@
 import functools
 import math
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -76,10 +77,16 @@ class Video:
                 number += shown.frames
 
     def times(self) -> NDArray[np.float64]:
-        with open_video(self._path) as opened:
-            packets = self._packets(Demuxer(*opened))
-            shown = (coded.time - self._origin for coded in packets if not coded.packet.is_discard)
+        with self.packets() as (_, packets):
+            shown = (coded.time for coded in packets if not coded.packet.is_discard)
             return np.sort(np.fromiter(shown, float))
+
+    @contextmanager
+    def packets(self) -> Iterator[tuple[av.VideoStream, Iterator[Coded]]]:
+        """Give the stream and its packets, at the times that `slots` gives their frames."""
+        with open_video(self._path) as (container, stream):
+            packets = self._packets(Demuxer(container, stream))
+            yield stream, (replace(coded, time=coded.time - self._origin) for coded in packets)
 
     def _find_first(self, path: Path, demuxer: Demuxer) -> tuple[float, av.VideoFrame]:
         """Return the time of the first frame, and the first that is intact."""
