@@ -15,6 +15,7 @@ from PIL import Image
 
 import stillscene
 from stillscene.io.results import masks
+from stillscene.io.results.drawing import Display
 from stillscene.io.results.tables import _run_lengths
 from stillscene.objects.tracking import Object
 
@@ -137,6 +138,15 @@ def test_deep_frames_of_odd_size_keep_their_depth_and_stay_visible(tmp_path, dty
     assert abs(background.astype(float) - pictures[0]).mean() < 3
     assert np.asarray(Image.open(tmp_path / "out/thumbnails/0001.jpg")).std() > 20
     assert len(list(stillscene.read(tmp_path / "out/overlay.mp4"))) == 60
+
+
+@pytest.mark.parametrize("fill", [-9999, np.finfo(np.float32).min, np.finfo(np.float64).min])
+def test_pixels_without_data_do_not_wash_a_picture_out(fill):
+    frame = np.random.default_rng(0).normal(300, 5, (48, 64))
+    frame[:2] = fill
+    picture = Display()(frame)
+    assert picture[:2].max() == 0
+    assert picture[2:].std() > 20
 
 
 def test_names_stay_text(tmp_path):

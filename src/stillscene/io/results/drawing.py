@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from stillscene.imaging.labels import FOREGROUND
 from stillscene.io.results.base import Findings
+from stillscene.subtractor.value_range import choose_range
 
 _TINT = np.array([255, 48, 96], np.uint8)
 _MOVING, _STILL = (255, 224, 0), (64, 208, 255)
@@ -26,12 +27,14 @@ class Display:
 
     def __call__(self, pixels: NDArray[Any]) -> NDArray[np.uint8]:
         """Return a new HxWx3 array."""
-        if pixels.dtype != np.uint8:
-            self._range = self._range or _usual_range(pixels)
-            low, high = self._range or (0.0, 1.0)
-            levels = (pixels.astype(np.float32) - low) * (255 / (high - low))
-            pixels = np.nan_to_num(levels).clip(0, 255).astype(np.uint8)
         pixels = np.atleast_3d(pixels)
+        if pixels.dtype != np.uint8:
+            with np.errstate(over="ignore"):  # The lowest float is a common fill value.
+                values = pixels.astype(np.float32)
+                self._range = self._range or _usual_range(values)
+                low, high = self._range or (0.0, 1.0)
+                levels = (values - low) * (255 / (high - low))
+            pixels = np.nan_to_num(levels).clip(0, 255).astype(np.uint8)
         return pixels[..., :3].copy() if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2)
 
 
@@ -58,11 +61,12 @@ def annotate(picture: NDArray[np.uint8], findings: Findings, *, small: bool = Fa
             label[letters[: label.shape[0], : label.shape[1]]] = colour
 
 
-def _usual_range(pixels: NDArray[Any]) -> tuple[float, float] | None:
+def _usual_range(pixels: NDArray[np.float32]) -> tuple[float, float] | None:
     """Return levels for black and white, with room for objects; None for a featureless frame."""
     values = pixels[np.isfinite(pixels)].astype(np.float64)
     if not values.size:
         return None
+    values = values[values >= choose_range(pixels).least_valid]  # no fill values
     low, high = np.percentile(values, [0.1, 99.9])
     margin = (high - low) / 8
     return (float(low - margin), float(high + margin)) if high > low else None
