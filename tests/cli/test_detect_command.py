@@ -103,7 +103,7 @@ def test_methods_lists_and_describes(run):
     _, out, _ = run("methods")
     assert [line.split()[0] for line in out.splitlines()] == stillscene.methods()
     _, out, _ = run("methods frame-difference")
-    assert "Source: " in out and "--threshold" in out
+    assert "References" in out and "--threshold" in out
 
 
 @pytest.mark.parametrize("inputs", ["yard.ts", "yard.ts ."])

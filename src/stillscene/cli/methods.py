@@ -10,7 +10,7 @@ from stillscene.parameters import declarations
 
 
 def run(parser: Parser, argv: list[str]) -> int:
-    """Print one line for each method, or the source and parameters of the one named."""
+    """Print one line for each method, or the description and parameters of the one named."""
     parser.add_argument("name", nargs="?", metavar="NAME", help="A method to describe in full.")
     name = parser.parse_args(argv).name
     print(_table() if name is None else _description(name))
@@ -30,8 +30,7 @@ def _table() -> str:
 def _description(name: str) -> str:
     with as_usage_error():
         model = model_class(name)
-    lines = [inspect.getdoc(model) or name, "", textwrap.fill(f"Source: {model.source}", 96)]
-    lines += [f"Devices: {', '.join(model.devices)}", ""]
+    lines = [inspect.getdoc(model) or name, "", f"Devices: {', '.join(model.devices)}", ""]
     for declared in declarations(model.Settings).values():
         lines.append(f"{flag(declared.name)} {default_text(declared)} {declared.unit}".rstrip())
         lines.append(textwrap.indent(textwrap.fill(declared.meaning, 92), "    "))

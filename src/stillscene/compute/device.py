@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from stillscene.compute.base import Device, DeviceError, is_on_gpu
 from stillscene.compute.cpu import Cpu
 
-__all__ = ["is_on_gpu", "on_host", "open_device"]
-
 
 def open_device(name: str, threads: int | None = None) -> Device:
     """Return the device called "cpu" or "cuda", or raise `DeviceError`."""

@@ -36,8 +36,6 @@ class Method(Stateful, ABC):
 
     Settings: ClassVar[type[Parameters]] = Parameters
     """The declarations of the model's parameters."""
-    source: ClassVar[str] = ""
-    """Where the method was published."""
     devices: ClassVar[tuple[str, ...]] = ("cpu", "cuda")
     cleanup_defaults: ClassVar[dict[str, int]] = {}
     """The model's own defaults for `opening`, `closing` and `min_area`."""

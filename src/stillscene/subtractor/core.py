@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from stillscene import __version__
 from stillscene.compute import Buffer, Grid, open_device
+from stillscene.compute.base import is_on_gpu
 from stillscene.compute.buffers import FrameOperand
-from stillscene.compute.device import is_on_gpu, on_host
+from stillscene.compute.device import on_host
 from stillscene.models import DEFAULT_METHOD, methods, model_class
 from stillscene.models.base import Method, copy_fields
 from stillscene.objects.blobs import Blobs, find_blobs
