@@ -1,6 +1,7 @@
 """Only what an earlier run wrote is deleted, and nothing else is ever replaced."""
 
 import json
+import os
 import shutil
 import zipfile
 from pathlib import Path
@@ -101,6 +102,22 @@ def test_links_are_neither_followed_nor_replaced(name):
     Path("out", name).symlink_to(Path("elsewhere").absolute())
     check_refused(name, ["yard.npy"], save="events,masks", overwrite=True)
     assert Path("out", name).is_symlink()
+
+
+@pytest.mark.parametrize("note", [(",\n", ",seen\n"), (",\n", ",\nseen\n"), (",\n", ",,seen\n")])
+def test_a_table_of_files_with_a_note_in_it_is_the_users(note):
+    detect(["yard.npy"], save="events")
+    Path("out/files.csv").write_text(Path("out/files.csv").read_text().replace(*note))
+    check_refused("files.csv", ["yard.npy"], save="events", resume=True)
+
+
+def test_a_result_of_the_first_release_that_is_newer_than_its_run_is_the_users():
+    with zipfile.ZipFile(Path(__file__).with_name("results-0.1.0.zip")) as released:
+        released.extractall()
+    edited = Path("finished/run.json").stat().st_mtime + 60
+    os.utime("finished/events.csv", (edited, edited))
+    Path("finished").rename("out")
+    check_refused("events.csv", "yard.npy", save="events", overwrite=True)
 
 
 def test_a_record_can_name_only_results_in_its_own_folder():

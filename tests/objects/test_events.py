@@ -1,5 +1,6 @@
 """Starts and ends of events, told frame by frame."""
 
+import itertools
 import json
 
 import numpy as np
@@ -126,3 +127,16 @@ def test_every_start_has_one_end_and_events_never_overlap(seed):
     assert [event.number for _, _, event in told[::2]] == list(range(1, len(told) // 2 + 1))
     edges = np.ravel(spans(activity, quiet_time=0.3))
     assert len(edges) > 10 and (np.diff(edges) > 0).all() and activity[edges].all()
+
+
+def test_at_1000_frames_a_second_the_frames_that_are_skipped_count_too():
+    finder = EventFinder(EventSettings(), 0.01, every=10)
+    found = [finder.update(10 * i, i / 100, {"": int(4 <= i < 10)}) for i in range(30)]
+    ended = [event for change, event in itertools.chain(*found) if change == "end"]
+    assert [(event.first_frame, event.last_frame) for event in ended] == [(40, 90)]
+
+
+def test_irregular_time_lapse_has_no_pauses():
+    finder, times = EventFinder(EventSettings(), 16), itertools.accumulate([2, 2, 30, 2, 3, 29] * 5)
+    found = [finder.update(i, time, {"": 1}) for i, time in enumerate(times)] + [finder.finish()]
+    assert [change for change, _ in itertools.chain(*found)] == ["start", "end"]

@@ -67,6 +67,18 @@ def test_in_time_lapse_things_that_pass_are_not_taken_for_one_that_rests(hold):
     assert not shares[60:].any()
 
 
+@pytest.mark.parametrize("interval", [10, 60, 3600])
+def test_in_time_lapse_a_plain_object_that_creeps_stays_whole_and_leaves_no_trail(interval):
+    subtractor, clip = Subtractor(fps=1 / interval), frames(120)
+    truth = np.zeros(clip.shape[:3], bool)
+    for index in range(60):
+        truth[40 + index, 20:32, 10 + index : 22 + index] = True
+    clip[truth] = (40, 190, 240)
+    masks = np.array([subtractor.apply(frame) == 255 for frame in clip])
+    assert masks[truth].all()
+    assert masks.sum() < 1.1 * truth.sum()
+
+
 def test_a_pause_in_the_footage_does_not_end_the_hold_of_an_object_that_comes_after_it():
     subtractor = Subtractor()
     for frame in frames(40):

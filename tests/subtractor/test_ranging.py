@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from small_scene import BOX, HEIGHT, WIDTH, frames, masks_of, with_object
 
+import stillscene
 from stillscene import Subtractor
 
 METHODS = ["joint-meanshift", "running-average", "gaussian"]
@@ -85,10 +86,9 @@ def test_fill_values_hide_nothing(method, form, fill, where):
 
 @pytest.mark.parametrize("method", METHODS[:2])
 @pytest.mark.parametrize("form", ["degrees", "signed"])
-def test_negative_fill_values_that_move_are_no_motion(method, form):
+def test_no_data_that_comes_and_moves_is_no_motion(method, form):
     clip = FORMS[form](CLIP)
-    clip[0, ::7, ::7] = -9999
-    for index, frame in enumerate(clip[1:]):
+    for index, frame in enumerate(clip[10:]):
         frame[36:46, index : index + 10] = -9999
     assert_only_the_object(masks_of(Subtractor(method), clip))
 
@@ -143,6 +143,37 @@ def test_the_lowest_float64_as_a_fill_value_hides_nothing():
     clip = FORMS["degrees"](CLIP).astype(np.float64)
     clip[:, :2] = np.finfo(np.float64).min
     assert_only_the_object(masks_of(Subtractor(), clip))
+
+
+@pytest.mark.parametrize("method", [*METHODS, "median"])
+@pytest.mark.parametrize("kind", ["black", "white", "dark noise"])
+@pytest.mark.parametrize("count", [2, 5, 9])
+def test_a_primed_model_is_not_spoilt_by_the_opening(method, kind, count):
+    clip = FORMS["counts"](CLIP)
+    clip = np.concatenate([opening(kind, clip, count), clip])
+    subtractor = subtractor_for(method)
+    subtractor.prime(clip[:50])
+    results = [subtractor.process(frame) for frame in clip]
+    assert all(result.ready for result in results)
+    assert results[0].scene_change
+    assert_only_the_object(np.array([result.mask for result in results]))
+    assert kind == "dark noise" or not any(result.mask.any() for result in results[:-3])
+
+
+@pytest.mark.parametrize("scale", [1, 0.5])
+@pytest.mark.parametrize("leader", [0, 140])
+def test_detect_sees_and_shows_an_object_among_pixels_without_data(scale, leader, tmp_path):
+    clip = np.concatenate([frames(60), with_object(frames(20, 1), speed=3, colour=220), frames(9)])
+    clip = FORMS["degrees"](clip[..., 1])
+    clip[:, np.random.default_rng(0).random(clip.shape[1:]) < 0.02] = -9999
+    np.save(tmp_path / "in.npy", np.concatenate([np.full_like(clip, np.nan)[[0] * leader], clip]))
+    report = stillscene.detect(tmp_path / "in.npy", tmp_path / "out", scale=scale)
+    spans = [(e.first_frame, e.last_frame) for e in report.events if e.kind == "motion"]
+    assert (report.status, spans) == ("complete", [(leader + 60, leader + 79)])
+    last = list(stillscene.read(next((tmp_path / "out").glob(f"clips/*{len(report.events)}.*"))))[
+        -1
+    ]
+    assert np.subtract(*np.percentile(last.pixels, [75, 25])) > 40
 
 
 def test_one_of_several_cameras_may_open_blank():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stillscene.imaging.labels import is_no_data
 from stillscene.io.frames import InputError, Pixels, check_size, too_large
 from stillscene.io.orientation import ORIENTATION_TAG, Orientation
 from stillscene.io.paths import TIFF_SUFFIXES, check_input
@@ -56,7 +57,7 @@ def with_channels(pixels: Pixels, channels: int) -> Pixels:
 
 
 def resize(pixels: Pixels, width: int, height: int) -> Pixels:
-    """Shrink by averaging, and keep the type."""
+    """Shrink by averaging, and keep the type. Values for "no data" are not averaged in."""
     if pixels.shape[:2] == (height, width):
         return pixels
     from PIL import Image
@@ -66,8 +67,16 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
 
     if pixels.dtype == np.uint8:
         return shrink(pixels)
-    planes = np.moveaxis(np.atleast_3d(pixels).astype(np.float32), 2, 0)
-    return _as_type(plain(np.dstack([shrink(plane) for plane in planes])), pixels)
+
+    def shrink_deep(plane: Pixels) -> Pixels:
+        if not (missing := is_no_data(plane)).any():
+            return shrink(plane.astype(np.float32))
+        valid = shrink((~missing).astype(np.float32))
+        sums = shrink(np.where(missing, 0, plane).astype(np.float32))
+        return np.where(valid > 0, sums / np.maximum(valid, 1e-9), plane[missing][0])
+
+    planes = np.moveaxis(np.atleast_3d(pixels), 2, 0)
+    return _as_type(plain(np.dstack([shrink_deep(plane) for plane in planes])), pixels)
 
 
 def _as_type(values: Pixels, like: Pixels) -> Pixels:

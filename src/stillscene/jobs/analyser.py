@@ -77,7 +77,7 @@ class Analyser:
         self.subtractor = subtractor or Subtractor(
             settings.method, region=self.regions.watched, fps=fps, track=True, **options
         )
-        self.finder = finder or EventFinder(settings.events, 1 / fps)
+        self.finder = finder or EventFinder(settings.events, 1 / fps, settings.selection.every)
         self.latest: Step | None = None
         self._offset, self._ignore_still = offset, settings.events.ignore_still
 

@@ -17,7 +17,7 @@ QUIET_SECONDS, QUIET_FRAMES = 1.0, 60
 # However slow the camera, one missed frame does not end an event.
 _FEWEST_QUIET_FRAMES = 2
 # A pause is this many times as long as the steps around it, and longer than the quiet time or this.
-_PAUSE_STEPS, _PAUSE_SECONDS = 2.5, 5.0
+_PAUSE_STEPS, _PAUSE_SECONDS = 20, 5.0
 _ROUNDING = 1e-6
 
 
@@ -122,11 +122,15 @@ class EventFinder:
     settings
     interval
         The seconds that a frame lasts, if there is no other to measure that by.
+    every
+        Of so many of the camera's frames, one is given.
     """
 
-    def __init__(self, settings: EventSettings, interval: float) -> None:
-        self._min_length = _limits(settings.min_length, MIN_LENGTH_SECONDS, MIN_LENGTH_FRAMES)
-        self._quiet_time = _limits(settings.quiet_time, QUIET_SECONDS, QUIET_FRAMES)
+    def __init__(self, settings: EventSettings, interval: float, every: int = 1) -> None:
+        self._min_length = _limits(
+            settings.min_length, MIN_LENGTH_SECONDS, MIN_LENGTH_FRAMES / every
+        )
+        self._quiet_time = _limits(settings.quiet_time, QUIET_SECONDS, QUIET_FRAMES / every)
         self._shortest_pause = min(self._quiet_time[0], _PAUSE_SECONDS) + _ROUNDING
         self._interval, self._time, self._count = interval, -math.inf, 0
         self._spans: dict[tuple[Kind, str], _Span] = {}
@@ -200,7 +204,9 @@ class EventFinder:
         seconds, frames = self._quiet_time
         for key, span in list(self._spans.items()):
             is_late = time - span.event.end > seconds + _ROUNDING
-            if span.quiet_frames >= (_FEWEST_QUIET_FRAMES if is_late else frames):
+            if span.quiet_frames >= _FEWEST_QUIET_FRAMES and (
+                is_late or span.quiet_frames >= frames
+            ):
                 notices += self._end([key])
             span.quiet_frames += 1
         for key, area in areas.items():
@@ -228,6 +234,6 @@ class EventFinder:
         return [Notice("end", event) for event in events if event.number]
 
 
-def _limits(given: float | None, seconds: float, frames: int) -> tuple[float, float]:
+def _limits(given: float | None, seconds: float, frames: float) -> tuple[float, float]:
     """Return a length in seconds and in frames. One that the user gave is in seconds alone."""
     return (seconds, frames) if given is None else (given, math.inf)

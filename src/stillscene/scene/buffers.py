@@ -15,7 +15,7 @@ from stillscene.scene.frame_stats import ENTRIES
 
 SHARED_MEMORY = (
     ("model_score", "jitter_free_score", "weighted_score", "object_score"),
-    ("shade", "voted", "grown", "frame_mask", "resting"),
+    ("shade", "voted", "grown", "frame_mask", "resting", "resting_blobs"),
     ("grown_down", "closed", "mask", "frame_score"),
 )
 """The 8-bit images of each group take turns in one piece of memory, which so stays in the cache.
@@ -78,6 +78,8 @@ class Buffers(Stateful):
     """The score, likewise."""
     resting: Buffer
     """The candidates that have not changed since ghosts were last looked for."""
+    resting_blobs: Buffer
+    """In time-lapse, the candidate blobs that are wholly as they were in the last frame."""
     update_mask: Buffer
     """What the model was last told to do with each pixel: `LEARN`, `HOLD` or `REPLACE`."""
     calm: Buffer

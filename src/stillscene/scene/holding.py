@@ -2,16 +2,26 @@
 
 import numpy as np
 
-from stillscene.compute import Buffer, Grid, View, helper, kernel
-from stillscene.compute.lanes import Lanes, absdiff, any_lane, clip, f32, where
-from stillscene.models._shared.staged import HOLD, LEARN, REPLACE, UNIT, Context
-from stillscene.models.base import Stateful, saves
+from stillscene.compute import Buffer, Grid, View, helper, kernel, row_kernel
+from stillscene.compute.lanes import Lanes, absdiff, any_lane, clip, count_lanes, f32, where
+from stillscene.imaging.components import (
+    AREA,
+    ROOT,
+    TALLIES,
+    Runs,
+    extent,
+    foreground_runs,
+    label,
+    paint,
+)
+from stillscene.models._shared.staged import HOLD, LEARN, REPLACE, UNIT
+from stillscene.models.base import Stateful, copy_fields, saves
 from stillscene.scene.buffers import Buffers
 from stillscene.scene.ghosts import MOTION
 
 _AGEING_PERIOD = 16  # frames between a pixel's updates
 _TIME_LAPSE = 0.25  # seconds between frames; beyond it, a few dozen frames are a long time
-_JUST_COVERED = 1e-6  # seconds
+_CHANGED_SIDE = 0.25  # changed pixels in a blob at rest, for each pixel of its side
 _FORGETTING = 4  # how much faster an uncovered pixel grows young
 MARGIN = 2  # pixels
 _ROWS_AHEAD = 4
@@ -22,7 +32,7 @@ class Holding(Stateful):
 
     Rows take turns to grow older, and the model absorbs an object over its next samples once the
     hold has ended. Both take dozens of frames, so in time-lapse every pixel ages on every frame,
-    and what has rested for long enough replaces the background at once.
+    and a blob that has rested for long enough replaces the background at once.
     """
 
     saved_state = saves("ages", "luma")
@@ -30,7 +40,7 @@ class Holding(Stateful):
     def __init__(self, grid: Grid, buffers: Buffers, hold: float) -> None:
         self._grid, self._buffers, self._hold = grid, buffers, min(hold, 1e30)
         self.ages = grid.state(np.float32)
-        self.luma = grid.state(buffers.background.dtype)  # of the last frame of time-lapse
+        self.luma = grid.image(buffers.background.dtype)  # of the last frame of time-lapse
 
     def write_update_mask(self, frame: Buffer, frames: int, seconds: float) -> None:
         """Decide what the model does with a frame that comes `seconds` after so many `frames`."""
@@ -38,7 +48,11 @@ class Holding(Stateful):
         found = buffers.verdicts, buffers.shadows
         run(choose_updates, *found, *ageing, buffers.update_mask)
         if seconds > _TIME_LAPSE:
-            run(age_at_once, frame, buffers.context, *found, seconds, *ageing, self.luma)
+            label(self._grid, buffers.candidates, buffers.runs)
+            run(count_changes, frame, self.luma, buffers.noise_scale, buffers.runs)
+            run(paint_resting_blobs, buffers.runs, buffers.resting_blobs)
+            run(age_at_once, *found, buffers.resting_blobs, seconds, *ageing, buffers.update_mask)
+            run(copy_fields, frame, self.luma)
             return
         rows = range(frames % _AGEING_PERIOD, self._grid.height, _AGEING_PERIOD)
         elapsed = float(f"{seconds * _AGEING_PERIOD:.3g}")  # few values, so launches are reused
@@ -46,13 +60,19 @@ class Holding(Stateful):
 
 
 @helper
-def asked_for(verdicts: View, shadows: View) -> Lanes:
-    """Return the updates that are asked for near by: a margin for soft edges and the next move."""
-    near = shadows[0] & HOLD  # shadows are held too: their label has this bit
+def near_by(image: View) -> Lanes:
+    """Return the bits that are set within a margin for soft edges, and for the next move."""
+    bits = image[0]
     for dy in range(-1, 2):
         for dx in range(-1, 2):
-            near |= verdicts.near(dy * MARGIN, dx * MARGIN)[0]
-    return near & (HOLD | REPLACE)
+            bits |= image.near(dy * MARGIN, dx * MARGIN)[0]
+    return bits
+
+
+@helper
+def asked_for(verdicts: View, shadows: View) -> Lanes:
+    """Return the updates that a pixel is asked for. A shadow's label has the bit of `HOLD`."""
+    return (near_by(verdicts) | (shadows[0] & HOLD)) & (HOLD | REPLACE)
 
 
 @kernel
@@ -75,22 +95,42 @@ def grow_older(verdicts: View, shadows: View, seconds: float, hold: float, ages:
     ages[0] = aged(ages[0], (asked_for(verdicts, shadows) & HOLD) != 0, seconds, hold)
 
 
+@row_kernel
+def count_changes(frame: View, luma: View, scale: View, runs: Runs) -> None:
+    for run in foreground_runs(runs):
+        start, stop = extent(runs, run)
+        for x in range(start, stop, frame.step):
+            new, old = frame.near(0, x), luma.near(0, x)[0]
+            slack = MOTION * scale[UNIT] + f32(old) / 8  # the light drifts between frames
+            changed = (new.x < stop) & (f32(absdiff(new[0], old)) > slack)
+            runs.table.add((runs.table[run, ROOT], TALLIES), count_lanes(changed))
+
+
+@row_kernel
+def paint_resting_blobs(runs: Runs, resting: View) -> None:
+    """A plain object that moves by a pixel changes along one side: that must count as motion."""
+    paint(resting, 0, resting.width, 0)
+    for run in foreground_runs(runs):
+        blob = runs.table[run, ROOT]
+        if runs.table[blob, TALLIES] < _CHANGED_SIDE * runs.table[blob, AREA] ** 0.5:
+            start, stop = extent(runs, run)
+            paint(resting, start, stop, HOLD)
+
+
 @kernel
 def age_at_once(
-    frame: View,
-    context: Context,
     verdicts: View,
     shadows: View,
+    resting: View,
     seconds: float,
     hold: float,
     ages: View,
-    luma: View,
+    updates: View,
 ) -> None:
-    """Count only time between two frames that show the same thing: others may merely pass."""
+    """Under what moves or has just come, a pixel ages slowly: it takes many frames to be learnt."""
     covered = (asked_for(verdicts, shadows) & HOLD) != 0
-    slack = MOTION * context.noise_scale[UNIT] + f32(luma[0]) / 8  # the light drifts meanwhile
-    rests = covered & (ages[0] > 0) & (f32(absdiff(frame[0], luma[0])) <= slack)
-    age = where(covered & ~rests, ages[0] + _JUST_COVERED, aged(ages[0], covered, seconds, hold))
-    expired = rests & (age >= hold)
-    context.update_mask[0] = where(expired, REPLACE, context.update_mask[0])
-    ages[0], luma[0] = where(expired, 0, age), frame[0]
+    rests = covered & (ages[0] > 0) & (near_by(resting) != 0)
+    slowly = aged(ages[0], covered, min(seconds, hold / _AGEING_PERIOD), hold)
+    age = where(covered & ~rests, slowly, aged(ages[0], covered, seconds, hold))
+    expired = rests & (age > hold)
+    ages[0], updates[0] = where(expired, 0, age), where(expired, REPLACE, updates[0])

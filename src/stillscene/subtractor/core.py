@@ -26,7 +26,7 @@ from stillscene.subtractor import priming, state, storage
 from stillscene.subtractor.formats import FrameFormat, format_of, with_all_axes
 from stillscene.subtractor.options import resolve
 from stillscene.subtractor.pipeline import Pipeline
-from stillscene.subtractor.ranging import follow_ranges
+from stillscene.subtractor.ranging import RangeCheck, follow_ranges
 from stillscene.subtractor.result import Result, Sighting
 
 T = TypeVar("T")
@@ -223,21 +223,25 @@ class Subtractor:
             raise TypeError("The frame is None: the camera or file gave no picture.")
         time, seconds = self._clock(getattr(frame, "time", None) if time is None else time)
         array, pipeline = self._device.recognise(frame), self._pipeline
-        new_scenes: list[int] = []
+        check = RangeCheck()
         if pipeline is None:
             pipeline, first = self._build(format_of(array, self._cameras)), self._on_host(frame)
             pipeline.start(first, pipeline.intake.choose_ranges([first]))
         else:
             pipeline.require_format(array)
             if learn and pipeline.intake.count_to_check():
-                new_scenes = follow_ranges(pipeline, self._on_host(frame), self._interval)
-        found = pipeline.detect(pipeline.grid.frame(with_all_axes(array, self._cameras)), learn)
-        for camera in new_scenes:
+                check = follow_ranges(pipeline, self._on_host(frame), self._interval)
+        if check.shows_nothing:
+            found = pipeline.detect_nothing()
+        else:
+            found = pipeline.detect(pipeline.grid.frame(with_all_axes(array, self._cameras)), learn)
+        for camera in check.new_scenes:
             found.scene_changes[camera] = True
         outcome = read(pipeline, found, time)
         if learn:
-            pipeline.detector.learn(found.mask, seconds)
             self._pipeline, self._time = pipeline, time
+            if not check.shows_nothing:
+                pipeline.detector.learn(found.mask, seconds)
         return outcome
 
     def _on_host(self, frame: Any) -> NDArray[Any]:

@@ -9,20 +9,20 @@ from numpy.typing import NDArray
 from stillscene.compute import Buffer, Grid, View, helper, kernel
 from stillscene.compute.lanes import Lanes, any_lane, clip, f32, like, where
 from stillscene.imaging.colour import from_opponent, to_opponent
-from stillscene.imaging.labels import BACKGROUND
-from stillscene.models.base import Stateful, saves
+from stillscene.imaging.labels import BACKGROUND, is_no_data
+from stillscene.models.base import Stateful, every_lane, saves
 from stillscene.scene.interface import Detector
 from stillscene.subtractor.formats import FrameFormat
 from stillscene.subtractor.value_range import ValueRange, choose_among
 
-_LOW, _SCALE, _LEAST_VALID = range(3)
+_LOW, _SCALE, _NO_DATA_BELOW = range(3)
 _CHECK_PERIOD = 8  # frames
 
 
 class Intake(Stateful):
     """Unpacks frames into `planes`, in the form that a detector takes.
 
-    A pixel is missing if it is NaN, or has a value that means "no data".
+    A pixel is missing if it is NaN, or has a value for "no data" below a range that we chose.
 
     Attributes
     ----------
@@ -44,6 +44,7 @@ class Intake(Stateful):
         self.planes = grid.image(detector.dtype, frames.channels, keep=False)
         self.ranges: Sequence[ValueRange] = [ValueRange()] * grid.cameras
         self.unchecked, self.misfits = 0, np.zeros(grid.cameras, np.int64)
+        self._can_miss = np.dtype(frames.dtype).kind != "u"
         self._mapping = grid.table(np.float64, 3, keep=False)
         self._any_missing = grid.table(np.int32, 1, keep=False)
 
@@ -62,8 +63,9 @@ class Intake(Stateful):
         from scipy.ndimage import distance_transform_edt
 
         planes = self.planes.get()
-        for plane, frame, chosen in zip(planes, frames, ranges, strict=True):
-            missing = ~(frame[..., :3] >= chosen.least_valid).all(axis=-1)
+        for plane, frame, (*_, limit) in zip(planes, frames, self._mapping.get(), strict=True):
+            values = frame[..., :3]
+            missing = (np.isnan(values) | (is_no_data(values) & (values < limit))).any(axis=-1)
             nearest = distance_transform_edt(missing, return_distances=False, return_indices=True)
             plane[...] = plane[tuple(nearest)]
         self.planes.set(planes)
@@ -72,9 +74,15 @@ class Intake(Stateful):
         """Count a frame, and tell whether it is to be checked against ranges that we chose."""
         if self._is_bytes or self._given:
             return False
-        self.unchecked = (self.unchecked + 1) % _CHECK_PERIOD
+        is_due, self.unchecked = self.unchecked == 0, (self.unchecked + 1) % _CHECK_PERIOD
         is_in_doubt = self.misfits.any() or any(each.step == 0 for each in self.ranges)
-        return bool(is_in_doubt or self.unchecked == 0)
+        return bool(is_due or is_in_doubt)
+
+    def shows_nothing(self, frames: NDArray[Any], ranges: Sequence[ValueRange]) -> bool:
+        """Tell whether every camera's frame is blank, or hidden by a range that we chose."""
+        pairs = zip(ranges, frames[..., :3], strict=True)
+        is_chosen = not (self._is_bytes or self._given)
+        return is_chosen and all(r.hides(frame) or r.is_blanked(frame) for r, frame in pairs)
 
     def unpack(self, frame: Any) -> bool:
         """Fill the planes, and tell whether some pixel was missing."""
@@ -121,9 +129,9 @@ class Intake(Stateful):
         ranges = self.ranges = list(map(ValueRange._make, rows.tolist()))
         if not all(0 < each.high - each.low < np.inf for each in ranges):
             raise ValueError("a range of values is empty or endless")
-        self._mapping.set([(r.low, self._top / (r.high - r.low), r.least_valid) for r in ranges])
-        has_no_data = any(each.least_valid > -np.inf for each in ranges)
-        self._can_miss = has_no_data or np.dtype(self._format.dtype).kind == "f"
+        limits = [-np.inf if self._given else each.low for each in ranges]
+        scales = [self._top / (each.high - each.low) for each in ranges]
+        self._mapping.set(np.column_stack([[each.low for each in ranges], scales, limits]))
 
 
 @helper
@@ -147,12 +155,16 @@ def to_level(value: Lanes, mapping: View, top: int, planes: View) -> Lanes:
     return like(clip(level + 0.5, 0, top), planes[0])
 
 
+helper(is_no_data)
+
+
 @helper
 def is_missing(frame: View, mapping: View) -> Lanes:
-    valid = f32(frame[0]) >= mapping[_LEAST_VALID]  # false for NaN
-    for c in range(1, min(len(frame), 3)):
-        valid &= f32(frame[c]) >= mapping[_LEAST_VALID]
-    return ~valid
+    missing = ~every_lane()
+    for c in range(min(len(frame), 3)):
+        value = f32(frame[c])
+        missing |= (value != value) | (is_no_data(value) & (value < mapping[_NO_DATA_BELOW]))
+    return missing
 
 
 @kernel

@@ -99,6 +99,16 @@ class Pipeline(Stateful):
             self.intake.clear_missing(frame, mask)
         return detection
 
+    def detect_nothing(self) -> Detection:
+        """Return an empty detection, for a frame that is left out."""
+        nothing = self.grid.image(np.uint8, keep=False)
+        return Detection(nothing, nothing, [False] * self.grid.cameras)
+
+    def study(self, frames: NDArray[Any], seconds: float) -> None:
+        """Detect and learn one frame of each camera, whose mask nobody wants."""
+        self.detector.learn(self.detect(self.grid.frame(frames), may_learn=True).mask, seconds)
+        self.grid.flush()
+
     def background(self) -> NDArray[Any]:
         """Return each camera's background, in the frames' format."""
         with self.everywhere():

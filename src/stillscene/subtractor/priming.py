@@ -39,11 +39,7 @@ def prime(
     without it. Going backwards leaves the model in the light of the first frame.
     """
     detector = pipeline.detector
-
-    def learn(frame: NDArray[Any], seconds: float) -> None:
-        detector.learn(pipeline.detect(pipeline.grid.frame(frame), may_learn=True).mask, seconds)
-        pipeline.grid.flush()
-
+    frames = [each for each in frames if not pipeline.intake.shows_nothing(each, ranges)] or frames
     if isinstance(detector, SceneDetector):
         with pipeline.everywhere():
             pipeline.intake.start(frames[0], ranges)
@@ -52,7 +48,7 @@ def prime(
         detector.changes.priming = True
         for _ in range(_MOST_ROUNDS):
             for frame in reversed(frames):
-                learn(frame, 0.0 if detector.ready else seconds)
+                pipeline.study(frame, 0.0 if detector.ready else seconds)
             if detector.ready:
                 break
         detector.changes.priming = False
@@ -62,7 +58,7 @@ def prime(
         for turn in range(_MOST_ROUNDS * len(frames)):
             if detector.ready and turn >= len(frames):
                 break
-            learn(frames[turn % len(frames)], seconds)
+            pipeline.study(frames[turn % len(frames)], seconds)
     pipeline.grid.release()
 
 

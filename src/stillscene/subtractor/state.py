@@ -116,7 +116,7 @@ def _from_format_1(old: Arrays) -> Arrays:
         new["holding.luma"] = np.zeros_like(new["ghosts.luma"])
         top *= 256 if new["ghosts.luma"].dtype == np.uint16 else 1
     (low, scale), steps = new.pop("intake.mapping").T, new.pop("intake.steps")
-    unknown = np.broadcast_to([-np.inf, np.nan, 0], (len(low), 3))
+    unknown = np.broadcast_to([np.nan, 0], (len(low), 2))
     new["intake.ranges"] = np.column_stack([low, low + top / scale, steps, unknown])
     return new | {"intake.unchecked": np.array(0), "intake.misfits": np.zeros(len(low), np.int64)}
 

@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stillscene.imaging.labels import is_no_data
+
 _STRAYS = 3  # pixels of a frame that is otherwise blank
 _FAR = 8  # interquartile ranges of the distinct values
 _SAMPLES_A_SIDE = 32
 _NEARLY_ALL, _PART = 0.9, 0.1  # of the frame
+_HUGE = 1e30
 _NARROWING = 4
 _HEADROOM = 1 / 8  # of the range
 
@@ -27,8 +30,6 @@ class ValueRange(NamedTuple):
         The values that stand for levels 0 and 255.
     step
         The levels between neighbouring values; 0 if the frame was blank.
-    least_valid
-        Lower values mean "no data", as NaN does.
     spread, clipped
         The frame's interquartile range, and the share of it that lay at the ends or beyond.
     """
@@ -36,7 +37,6 @@ class ValueRange(NamedTuple):
     low: float = 0.0
     high: float = 255.0
     step: float = 1.0
-    least_valid: float = -math.inf
     spread: float = math.nan
     clipped: float = 0.0
 
@@ -45,11 +45,14 @@ class ValueRange(NamedTuple):
 
         A flat frame, as of a closed shutter, has nothing to hide.
         """
-        sample = _sample(frame)
-        sample = sample[sample >= self.least_valid]
+        sample = valid_values(_sample(frame))
         lowest, lower, upper, highest = _quantiles(sample, 0.05, 0.25, 0.75, 0.95)
         has_narrowed = self.spread == 0 or _NARROWING * (highest - lowest) < self.spread
         return upper > lower and (has_narrowed or self.clips(frame, share=_NEARLY_ALL))
+
+    def is_blanked(self, frame: NDArray[Any]) -> bool:
+        """Tell whether a frame is blank, although the one that the range is for was not flat."""
+        return self.spread != 0 and is_blank(frame)
 
     def clips(
         self, frame: NDArray[Any], background: NDArray[Any] | None = None, share: float = _PART
@@ -59,7 +62,7 @@ class ValueRange(NamedTuple):
         An object that is clipped is still seen, until the background is clipped there too.
         """
         sample = _sample(frame)
-        valid = sample >= self.least_valid
+        valid = _is_valid(sample)
         clipped = valid & self._is_at_ends(sample)
         if background is not None:
             clipped &= self.is_at_limit(_sample(background))
@@ -79,9 +82,7 @@ class ValueRange(NamedTuple):
 
 def choose_range(frame: NDArray[Any], given: tuple[float, float] | None = None) -> ValueRange:
     """Return the range for a frame: the `given` one, or one that leaves out its fill values."""
-    with np.errstate(over="ignore"):  # The lowest float64 is a common fill value.
-        values = frame.astype(np.float32).ravel()
-    values = values[np.isfinite(values)]
+    values = valid_values(frame).astype(np.float32)
     if not values.size:
         raise ValueError("The first frame has no valid pixel.")
     distinct, counts = np.unique(values, return_counts=True)
@@ -93,17 +94,12 @@ def choose_range(frame: NDArray[Any], given: tuple[float, float] | None = None) 
     reach = _FAR * (upper - lower) or math.inf
     is_far = (distinct < lower - reach) | (distinct > upper + reach)
     is_fill = is_far & (counts > max(_STRAYS, counts[is_far].sum() / 10))
-    no_data = distinct[is_fill & (distinct < min(lower, 0))]  # Others may be black or saturation.
-    if no_data.size:
-        is_fill |= is_far & (distinct < lower)  # what resizing has blended with them
     low, high = natural_range(np.repeat(distinct[~is_fill], counts[~is_fill]), frame.dtype)
-    least_valid = float(np.nextafter(no_data[-1], np.float32(0))) if no_data.size else -math.inf
-    sample = _sample(frame)
-    sample = sample[sample >= least_valid]
+    sample = valid_values(_sample(frame))
     lower, upper = _quantiles(sample, 0.25, 0.75)
     clipped = np.count_nonzero(ValueRange(low, high)._is_at_ends(sample)) / max(sample.size, 1)
     step = 0.0 if is_blank(frame) else step * 255 / (high - low)
-    return ValueRange(low, high, step, least_valid, upper - lower, clipped)
+    return ValueRange(low, high, step, upper - lower, clipped)
 
 
 def choose_among(frames: Sequence[NDArray[Any]], given: tuple[float, float] | None) -> ValueRange:
@@ -133,19 +129,28 @@ def natural_range(ordered: NDArray[np.float32], dtype: np.dtype[Any]) -> tuple[f
 
 
 def is_blank(frame: NDArray[Any]) -> bool:
-    """Tell whether a frame has one value, apart from NaN and a few stray pixels."""
+    """Tell whether a frame has one value, apart from missing and a few stray pixels."""
     sample = _sample(frame)
-    usual, other = _quantiles(sample[np.isfinite(sample)], 0.5, 0.75)
+    usual, other = _quantiles(valid_values(sample), 0.5, 0.75)
     if usual != other:
         return False
     strays = min(_STRAYS, frame.size // 100)
-    return bool(np.count_nonzero((frame != usual) & np.isfinite(frame)) <= strays)
+    return bool(np.count_nonzero((frame != usual) & _is_valid(frame)) <= strays)
 
 
 def flat_value(frame: NDArray[Any]) -> float | None:
     """Return the value that at least half of a frame has, if there is one."""
-    lower, upper = _quantiles(_sample(frame), 0.25, 0.75)
+    lower, upper = _quantiles(valid_values(_sample(frame)), 0.25, 0.75)
     return lower if lower == upper else None
+
+
+def valid_values(frame: NDArray[Any]) -> NDArray[Any]:
+    """Return those of a frame's values that are measurements."""
+    return np.asarray(frame[_is_valid(frame)])
+
+
+def _is_valid(frame: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.asarray(np.isfinite(frame) & ~is_no_data(frame) & (frame < _HUGE))
 
 
 def _type_range(dtype: np.dtype[Any]) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from stillscene.imaging.labels import FOREGROUND
 from stillscene.io.results.base import Findings
-from stillscene.subtractor.value_range import choose_range
+from stillscene.subtractor.value_range import ValueRange, choose_range, is_blank, valid_values
 
 _TINT = np.array([255, 48, 96], np.uint8)
 _MOVING, _STILL = (255, 224, 0), (64, 208, 255)
@@ -18,23 +18,23 @@ _MOVING, _STILL = (255, 224, 0), (64, 208, 255)
 class Display:
     """Turns frames of any depth into 8-bit RGB.
 
-    Deeper frames are stretched so that the first one shown spans most of the 8-bit range. The
-    same stretch then serves every frame, so that video does not flicker.
+    Deeper frames are stretched so that the first one shown spans most of the 8-bit range. So that
+    video does not flicker, the same stretch serves until a frame would show nothing in it.
     """
 
     def __init__(self) -> None:
-        self._range: tuple[float, float] | None = None
+        self._range: ValueRange | None = None
 
     def __call__(self, pixels: NDArray[Any]) -> NDArray[np.uint8]:
         """Return a new HxWx3 array."""
         pixels = np.atleast_3d(pixels)
         if pixels.dtype != np.uint8:
-            with np.errstate(over="ignore"):  # The lowest float is a common fill value.
-                values = pixels.astype(np.float32)
-                self._range = self._range or _usual_range(values)
-                low, high = self._range or (0.0, 1.0)
-                levels = (values - low) * (255 / (high - low))
-            pixels = np.nan_to_num(levels).clip(0, 255).astype(np.uint8)
+            values = pixels.astype(np.result_type(pixels, np.float32))
+            if (self._range is None or self._range.hides(values)) and not is_blank(values):
+                self._range = _usual_range(values)
+            low, high = self._range[:2] if self._range else (0.0, 1.0)
+            levels = (values.clip(low, high) - low) * (255 / (high - low))
+            pixels = np.nan_to_num(levels).astype(np.uint8)
         return pixels[..., :3].copy() if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2)
 
 
@@ -61,15 +61,13 @@ def annotate(picture: NDArray[np.uint8], findings: Findings, *, small: bool = Fa
             label[letters[: label.shape[0], : label.shape[1]]] = colour
 
 
-def _usual_range(pixels: NDArray[np.float32]) -> tuple[float, float] | None:
-    """Return levels for black and white, with room for objects; None for a featureless frame."""
-    values = pixels[np.isfinite(pixels)].astype(np.float64)
-    if not values.size:
-        return None
-    values = values[values >= choose_range(pixels).least_valid]  # no fill values
-    low, high = np.percentile(values, [0.1, 99.9])
+def _usual_range(pixels: NDArray[Any]) -> ValueRange:
+    """Return the detector's range for a frame, narrowed to its values and some room for objects."""
+    chosen, values = choose_range(pixels), valid_values(pixels)
+    values = values[(values >= chosen.low) & (values <= chosen.high)]  # no fill values
+    low, high = np.percentile(values, [0.1, 99.9]).tolist()
     margin = (high - low) / 8
-    return (float(low - margin), float(high + margin)) if high > low else None
+    return chosen._replace(low=low - margin, high=high + margin) if high > low else chosen
 
 
 @functools.lru_cache(maxsize=512)

@@ -12,6 +12,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from stillscene.io.results.record import RECORD
+
 FILES = {
     "objects": ("objects.csv",),
     "events": ("events.csv",),
@@ -57,6 +59,7 @@ _SIGNATURES = {
     "model.npz": b"stillscene.npy",
 }
 """What the start of a file must hold if its checksum is not known."""
+_COPYING = 5  # seconds by which copying a folder, or a coarse clock, may put its files out of order
 _START_BYTES = 1 << 14
 _STUBS = (b"", b"II*\0" + bytes(4))  # killed before their first frame
 
@@ -86,7 +89,10 @@ def noted_files(folder: Path, record: Mapping[str, Any]) -> dict[str, str]:
         if "files" in record:
             notes = dict(record["files"])
         else:
-            notes = dict.fromkeys(_inferred_files(folder, record), "")
+            inferred = _inferred_files(folder, record)
+            if record["finished"]:
+                inferred = (name for name in inferred if not _is_edited(folder, name))
+            notes = dict.fromkeys(inferred, "")
     notes |= read_journal(folder) | {JOURNAL: ""}
     return {name: noted for name, noted in notes.items() if _is_result(name)}
 
@@ -113,6 +119,12 @@ def _is_unchanged(folder: Path, name: str, noted: str = "") -> bool:
     with path.open("rb") as file:
         start = file.read(_START_BYTES)
     return _SIGNATURES.get(top, b"") in start or start in _STUBS
+
+
+def _is_edited(folder: Path, name: str) -> bool:
+    """Tell an edit by its date, where there is no checksum: a run writes its record last."""
+    path = folder / name
+    return path.exists() and path.stat().st_mtime > (folder / RECORD).stat().st_mtime + _COPYING
 
 
 def _own_text(folder: Path, name: str) -> str:

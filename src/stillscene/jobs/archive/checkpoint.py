@@ -44,7 +44,7 @@ def load_checkpoint(out: Path, key: str, settings: Settings) -> Continuity | Non
         state = json.loads(path.read_bytes()) if is_current else _unpickled(path)
         if state["format"] != FORMAT:
             return None
-        finder = EventFinder(settings.events, state["events"]["interval"])
+        finder = EventFinder(settings.events, state["events"]["interval"], settings.selection.every)
         finder.restore(state["events"])
         if not is_current:
             finder.rebase(state["clock"])  # 0.1.0 timed events from the camera's first file

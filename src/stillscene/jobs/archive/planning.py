@@ -1,5 +1,7 @@
 """From a user's inputs to jobs: what to read, where its results go, and what is done already."""
 
+import csv
+import io
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -142,6 +144,10 @@ def _guard_table(out: Path, settings: Settings, archive: ArchiveSettings) -> Non
     text = table.read_text("utf-8-sig", errors="replace") if is_file else ""
     if not text.startswith(",".join(COLUMNS) + "\n"):
         raise FileExistsError(f"{table} is not a table of results. Choose another folder.")
+    for row in csv.DictReader(io.StringIO(text)):  # Notes may have been typed into it.
+        has_note = row["error"] != "" and row["status"] not in ("partial", "failed", "excluded")
+        if has_note or None in row:
+            raise in_the_way(table)
     if not (archive.resume or settings.output.overwrite):
         raise FileExistsError(
             f"{out} already holds results. Go on with --resume (resume=True), replace them with "

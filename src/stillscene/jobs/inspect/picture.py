@@ -12,6 +12,7 @@ from matplotlib.patches import Patch, Rectangle
 from numpy.typing import NDArray
 
 from stillscene.atomic import atomic
+from stillscene.io.results.drawing import Display
 from stillscene.jobs.inspect.findings import InspectedFrame
 from stillscene.jobs.inspect.pixel import draw_pixel
 from stillscene.subtractor.inspection import REASONS
@@ -128,9 +129,5 @@ def _name_largest(axes: Axes, found: InspectedFrame) -> None:
 
 def _for_display(*images: NDArray[Any]) -> list[NDArray[np.float64]]:
     """Return RGB from 0 to 1. Deeper images are stretched alike, so that they can be compared."""
-    values = np.stack([np.atleast_3d(image) for image in images]).astype(float)
-    low, high = 0.0, 255.0
-    if images[0].dtype != np.uint8:
-        low, high = np.percentile(values[np.isfinite(values)], (0.1, 99.9))
-    values = np.nan_to_num((values - low) / (high - low or 1)).clip(0, 1)
-    return list(np.broadcast_to(values, (*values.shape[:3], 3)))
+    display = Display()
+    return [display(image) / 255 for image in images]

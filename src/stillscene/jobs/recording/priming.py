@@ -15,6 +15,7 @@ from stillscene.io.images import resize, with_channels
 from stillscene.jobs.settings import Settings
 from stillscene.models import model_class
 from stillscene.subtractor import Subtractor
+from stillscene.subtractor.value_range import valid_values
 
 OPENING_SECONDS, OPENING_FRAMES = 5.0, 32
 WHOLE_RECORDING_FRAMES = 128
@@ -71,7 +72,8 @@ def prime(
     if settings.learning.two_pass:
         chosen = recording.spread(WHOLE_RECORDING_FRAMES)
     else:
-        opening = _opening(_joined(footage, recording, following, settings))
+        joined = _joined(footage, recording, following, settings)
+        opening = _opening(itertools.dropwhile(_has_no_data, joined))
         chosen = itertools.islice(opening, 0, None, _opening_step(recording, settings))
     with closing(read_ahead(chosen, subtractor)) as frames:
         subtractor.prime(pixels(frames))
@@ -116,6 +118,10 @@ def _joined(
         for frame in recording:
             end = offset + frame.time
             yield Frame(frame.index, end, frame.pixels)
+
+
+def _has_no_data(frame: Frame) -> bool:
+    return frame.pixels.dtype.kind != "u" and not valid_values(frame.pixels).size
 
 
 def _opening(footage: Iterable[Frame]) -> Iterator[Frame]:
