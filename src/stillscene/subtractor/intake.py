@@ -75,7 +75,7 @@ class Intake(Stateful):
         if self._is_bytes or self._given:
             return False
         is_due, self.unchecked = self.unchecked == 0, (self.unchecked + 1) % _CHECK_PERIOD
-        is_in_doubt = self.misfits.any() or any(each.step == 0 for each in self.ranges)
+        is_in_doubt = any(self.misfits.tolist()) or any(each.step == 0 for each in self.ranges)
         return bool(is_due or is_in_doubt)
 
     def shows_nothing(self, frames: NDArray[Any], ranges: Sequence[ValueRange]) -> bool:
@@ -89,7 +89,7 @@ class Intake(Stateful):
         if self._is_bytes:
             self._grid.run(unpack_bytes, frame, self._opponent, self.planes)
             return False
-        mapped = (self._mapping, self._top, self._opponent)
+        mapped = (self._mapping, self._top, self._opponent, self._can_miss)
         self._grid.run(unpack_values, frame, *mapped, self.planes, self._any_missing)
         if not (self._can_miss and self._any_missing.peek().any()):
             return False
@@ -160,8 +160,10 @@ helper(is_no_data)
 
 @helper
 def is_missing(frame: View, mapping: View) -> Lanes:
-    missing = ~every_lane()
+    missing = suspect = ~every_lane()
     for c in range(min(len(frame), 3)):
+        suspect |= ~(f32(frame[c]) >= mapping[_NO_DATA_BELOW])  # also true for NaN
+    for c in range(min(len(frame), 3) if any_lane(suspect) else 0):
         value = f32(frame[c])
         missing |= (value != value) | (is_no_data(value) & (value < mapping[_NO_DATA_BELOW]))
     return missing
@@ -169,7 +171,13 @@ def is_missing(frame: View, mapping: View) -> Lanes:
 
 @kernel
 def unpack_values(
-    frame: View, mapping: View, top: int, opponent: bool, planes: View, any_missing: View
+    frame: View,
+    mapping: View,
+    top: int,
+    opponent: bool,
+    can_miss: bool,
+    planes: View,
+    any_missing: View,
 ) -> None:
     first = to_level(frame[0], mapping, top, planes)
     if len(planes) == 1:
@@ -180,7 +188,7 @@ def unpack_values(
             to_level(frame[2], mapping, top, planes),
         )
         store_colour(first, second, third, opponent, planes)
-    if any_lane(is_missing(frame, mapping)):
+    if can_miss and any_lane(is_missing(frame, mapping)):
         any_missing[0] = 1
 
 

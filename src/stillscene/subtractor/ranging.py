@@ -23,6 +23,9 @@ def follow_ranges(pipeline: Pipeline, frames: NDArray[Any], seconds: float) -> R
     """Check each camera's frame against its range, and choose again where it does not fit."""
     intake, changed = pipeline.intake, []
     for camera, (frame, old) in enumerate(zip(frames[..., :3], intake.ranges, strict=True)):
+        if old.plainly_fits(frame):
+            intake.misfits[camera] = 0
+            continue
         is_part_clipped = old.clips(frame) and flat_value(frame) is None
         if old.hides(frame) or (
             is_part_clipped and old.clips(frame, _backgrounds(pipeline, frames)[camera])

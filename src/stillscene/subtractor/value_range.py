@@ -40,6 +40,13 @@ class ValueRange(NamedTuple):
     spread: float = math.nan
     clipped: float = 0.0
 
+    def plainly_fits(self, frame: NDArray[Any]) -> bool:
+        """Tell quickly that most of a frame is well inside the range, and as varied as it was."""
+        lowest, highest = _quantiles(_sample(frame)[::2, ::2], _PART / 2, 1 - _PART / 2)
+        low, high = self._inner_ends(frame.dtype)
+        is_inside = low <= lowest and highest <= high
+        return self.spread > 0 and _NARROWING * (highest - lowest) >= self.spread and is_inside
+
     def hides(self, frame: NDArray[Any]) -> bool:
         """Tell whether nearly all of a frame is clipped, or lies in far fewer levels than it could.
 
@@ -74,10 +81,14 @@ class ValueRange(NamedTuple):
         return self._is_at_ends(background, max(self.step, 1) * (self.high - self.low) / 255)
 
     def _is_at_ends(self, values: NDArray[Any], slack: float = 0) -> NDArray[np.bool_]:
+        low, high = self._inner_ends(values.dtype)
+        return (values < low + slack) | (values > high - slack)
+
+    def _inner_ends(self, dtype: np.dtype[Any]) -> tuple[float, float]:
         """An end that we chose counts from further in: near it, objects have no room to differ."""
-        room, natural = _HEADROOM * (self.high - self.low), (0, *_type_range(values.dtype))
-        low, high = (0 if end in natural else room for end in (self.low, self.high))
-        return (values < self.low + low + slack) | (values > self.high - high - slack)
+        room, natural = _HEADROOM * (self.high - self.low), (0, *_type_range(dtype))
+        below, above = (0 if end in natural else room for end in (self.low, self.high))
+        return self.low + below, self.high - above
 
 
 def choose_range(frame: NDArray[Any], given: tuple[float, float] | None = None) -> ValueRange:
