@@ -62,8 +62,7 @@ class _Search:
                 return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
             case CodeType():
                 self.names.update(_names(value))
-                parts = value.co_code, value.co_consts, value.co_names, value.co_varnames
-                return self.describe(parts)
+                return _describe_code(value)
             case numba.types.Type():
                 return self.describe((type(value), value.key))
             case ModuleType():
@@ -95,6 +94,12 @@ class _Search:
         if owner not in self.reached:
             self.reached.append(owner)
         return f"{name}#{self.reached.index(owner)}"
+
+
+@functools.cache
+def _describe_code(code: CodeType) -> str:
+    """Many kernels share helpers, and code reaches nothing that could change."""
+    return _Search().describe((code.co_code, code.co_consts, code.co_names, code.co_varnames))
 
 
 def _names(code: CodeType) -> Iterator[str]:
