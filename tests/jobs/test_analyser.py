@@ -65,3 +65,10 @@ def test_a_zone_that_lies_mostly_outside_the_picture_is_remarked_on(tmp_path):
     yard = crossing.stack(tmp_path / "yard.npy")
     report = stillscene.detect(yard, tmp_path / "out", zone="gate=32,0 640,48", fps=20, **EXACT)
     assert "outside the 64x48 picture" in report.assumed[0]
+
+
+def test_a_pause_is_not_counted_as_footage(tmp_path):
+    times = [index / 25 + (3600 if index >= 30 else 0) for index in range(50)]
+    video = footage.encode(tmp_path / "paused.mp4", np.full((50, 48, 64, 3), 90, "u1"), times=times)
+    report = stillscene.detect(video, tmp_path / "out", save="events")
+    assert (report.status, report.seconds, report.paused) == ("complete", 2, 3600)

@@ -17,7 +17,7 @@ QUIET_SECONDS, QUIET_FRAMES = 1.0, 60
 # However slow the camera, one missed frame does not end an event.
 _FEWEST_QUIET_FRAMES = 2
 # A pause is this many times as long as the steps around it, and longer than the quiet time or this.
-_PAUSE_STEPS, _PAUSE_SECONDS = 20, 5.0
+PAUSE_STEPS, PAUSE_SECONDS = 20, 5.0
 _ROUNDING = 1e-6
 
 
@@ -131,7 +131,7 @@ class EventFinder:
             settings.min_length, MIN_LENGTH_SECONDS, MIN_LENGTH_FRAMES / every
         )
         self._quiet_time = _limits(settings.quiet_time, QUIET_SECONDS, QUIET_FRAMES / every)
-        self._shortest_pause = min(self._quiet_time[0], _PAUSE_SECONDS) + _ROUNDING
+        self._shortest_pause = min(self._quiet_time[0], PAUSE_SECONDS) + _ROUNDING
         self._interval, self._time, self._count = interval, -math.inf, 0
         self._spans: dict[tuple[Kind, str], _Span] = {}
         self._waiting: list[_Activity] = []
@@ -161,12 +161,12 @@ class EventFinder:
         notices = []
         while self._waiting:
             step = self._waiting[0].time - self._time
-            if step > max(self._shortest_pause, _PAUSE_STEPS * self._interval):
+            if step > max(self._shortest_pause, PAUSE_STEPS * self._interval):
                 if len(self._waiting) <= look_ahead:
                     break
                 later = (b.time - a.time for a, b in itertools.pairwise(self._waiting))
                 self._interval = min((each for each in later if each > 0), default=self._interval)
-                if step > _PAUSE_STEPS * self._interval:
+                if step > PAUSE_STEPS * self._interval:
                     notices += self._end(list(self._spans))
                     step = self._interval
             self._interval = step if step > 0 else self._interval

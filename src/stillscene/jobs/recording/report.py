@@ -32,6 +32,8 @@ class Report:
         The index of the last of those frames.
     start, end : float
         When the first of them begins and the last of them ends, in seconds.
+    paused : float
+        The seconds between those in which the recording itself paused.
     gaps : list of Gap
         What could not be read, or came while the model was still starting.
     events : list of Event
@@ -59,6 +61,7 @@ class Report:
     last_frame: int | None = None
     start: float = 0.0
     end: float = 0.0
+    paused: float = 0.0
     gaps: list[Gap] = field(default_factory=list)
     events: list[Event] = field(default_factory=list, repr=False)
     width: int | None = None
@@ -74,7 +77,7 @@ class Report:
     def seconds(self) -> float:
         """The seconds of footage that were examined."""
         within = (min(gap.end, self.end) - max(gap.start, self.start) for gap in self.gaps)
-        return round(self.end - self.start - sum(max(lost, 0) for lost in within), 6)
+        return round(self.end - self.start - self.paused - sum(max(lost, 0) for lost in within), 6)
 
     def describe(self, recording: Recording, given_fps: float | None) -> None:
         """Note the recording's size and clock."""

@@ -19,7 +19,7 @@ from stillscene.io.results.tables import CocoFile, MotTable, ObjectTable
 from stillscene.io.results.video import Overlay
 from stillscene.jobs.analyser import Analyser, Step
 from stillscene.jobs.recording.report import Report
-from stillscene.objects.events import Event, Notice
+from stillscene.objects.events import PAUSE_SECONDS, PAUSE_STEPS, Event, Notice
 
 WRITERS: dict[str, Callable[[Destination], Writer]] = {
     "objects": ObjectTable,
@@ -98,6 +98,9 @@ class FrameCounter:
         report, index, start = self._report, step.findings.index, step.findings.time
         if not report.frames:
             report.start = start
+        elif report.last_frame == index - self._recording.selection.every:  # none was lost between
+            if (pause := start - report.end) > max(PAUSE_SECONDS, PAUSE_STEPS * self._interval):
+                report.paused = round(report.paused + pause, 6)
         report.end = round(start + self._interval, 6)
         if not step.ready:
             gap = Gap(index, index, start, report.end, "the model was still starting")
