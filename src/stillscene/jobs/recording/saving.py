@@ -98,13 +98,13 @@ class FrameCounter:
         report, index, start = self._report, step.findings.index, step.findings.time
         if not report.frames:
             report.start = start
-        elif report.last_frame == index - self._recording.selection.every:  # none was lost between
-            if (pause := start - report.end) > max(PAUSE_SECONDS, PAUSE_STEPS * self._interval):
-                report.paused = round(report.paused + pause, 6)
+        previous, pause = index - self._recording.selection.every, start - report.end
+        is_pause = pause > max(PAUSE_SECONDS, PAUSE_STEPS * self._interval)
+        if is_pause and report.last_frame == previous:  # Otherwise frames were lost: a gap.
+            report.paused = round(report.paused + pause, 6)
         report.end = round(start + self._interval, 6)
         if not step.ready:
             gap = Gap(index, index, start, report.end, "the model was still starting")
-            previous = index - self._recording.selection.every
             if self._unexamined and self._unexamined[-1].last == previous:
                 gap = dataclasses.replace(self._unexamined.pop(), last=index, end=report.end)
             self._unexamined.append(gap)
