@@ -99,15 +99,15 @@ def process_and_explain(
     The image holds 0, or 1 + a reason's place in `REASONS`.
     """
     pipeline, side = _pipeline_of(subtractor), max(subtractor.settings["opening"], 1)
-    if isinstance(detector := pipeline.detector, SceneDetector):
-        result = subtractor.process(frame, time)
-        painted_verdicts = detector.buffers.verdicts.get()[0, ..., 0]
+    if isinstance(pipeline.detector, SceneDetector):
+        result = subtractor.process(frame, time)  # A new range of values brings a new detector.
+        painted_verdicts = pipeline.detector.buffers.verdicts.get()[0, ..., 0]
         # The stages apply min_area themselves; only an opening can drop what they have shown.
         decided = painted_verdicts >= verdicts.SHOWN if side > 1 else result.mask == FOREGROUND
     else:
         subtractor.process(frame, time, learn=False)
         # Again, to see the mask before opening and min_area.
-        mask = detector.detect(pipeline.intake.planes, may_learn=False).mask
+        mask = pipeline.detector.detect(pipeline.intake.planes, may_learn=False).mask
         decided = mask.get()[0, ..., 0] == FOREGROUND
         result = subtractor.process(frame, time)
         painted_verdicts = np.zeros_like(result.mask)
