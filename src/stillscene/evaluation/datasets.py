@@ -214,14 +214,14 @@ def _search(folder: Path, seen: set[Path]) -> Iterator[Path]:
     if (folder / "input").is_dir() or (folder / "groundtruth").is_dir():
         yield folder  # if either is missing, opening it says so
         return
-    for subfolder in list_folder(folder)[2]:
+    for subfolder in list_folder(folder).folders:
         yield from _search(subfolder, seen | {folder.resolve()})
 
 
 def numbered_images(folder: Path) -> dict[int, Path]:
     """Return the images in a folder by the last number in their names, in order of that number."""
     found: dict[int, Path] = {}
-    for path in list_folder(folder)[0]:
+    for path in list_folder(folder).images:
         if digits := re.findall(r"\d+", path.stem):
             number = int(digits[-1])
             if found.setdefault(number, path) != path:

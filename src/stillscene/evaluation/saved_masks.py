@@ -28,7 +28,7 @@ def find_masks(root: Path, sequence: LabelledSequence, alone: bool) -> dict[int,
     if alone:
         homes.append(root)
     places = [place for home in homes for place in (home / "masks", home)]
-    folder = next((place for place in places if place.is_dir() and list_folder(place)[0]), None)
+    folder = next((each for each in places if each.is_dir() and list_folder(each).images), None)
     if folder is None:
         raise InputError(f"{root} has no masks for {sequence}; expected them in {homes[0]}")
 

@@ -268,7 +268,7 @@ class Subtractor:
     def _build(self, frames: FrameFormat) -> Pipeline:
         if self._region is not None and self._region.shape != frames.shape[:2]:
             raise ValueError(f"The region has shape {self._region.shape}, frames {frames.shape}.")
-        pipeline = self._plan(frames, None)
+        pipeline = self._plan(frames, None)  # A region would take memory before the size is known.
         frame_bytes = (
             pipeline.grid.cameras * math.prod(frames.shape) * np.dtype(frames.dtype).itemsize
         )

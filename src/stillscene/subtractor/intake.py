@@ -40,6 +40,7 @@ class Intake(Stateful):
         self._grid, self._format, self._given = grid, frames, given
         self._opponent = detector.luma_and_chroma
         self._is_bytes = frames.dtype == "uint8" and given is None
+        self._chooses_range = given is None and not self._is_bytes
         self._top = 255 if detector.dtype == np.uint8 else 255 * 256
         self.planes = grid.image(detector.dtype, frames.channels, keep=False)
         self.ranges: Sequence[ValueRange] = [ValueRange()] * grid.cameras
@@ -72,7 +73,7 @@ class Intake(Stateful):
 
     def count_to_check(self) -> bool:
         """Count a frame, and tell whether it is to be checked against ranges that we chose."""
-        if self._is_bytes or self._given:
+        if not self._chooses_range:
             return False
         is_due, self.unchecked = self.unchecked == 0, (self.unchecked + 1) % _CHECK_PERIOD
         is_in_doubt = any(self.misfits.tolist()) or any(each.step == 0 for each in self.ranges)
@@ -81,8 +82,7 @@ class Intake(Stateful):
     def shows_nothing(self, frames: NDArray[Any], ranges: Sequence[ValueRange]) -> bool:
         """Tell whether every camera's frame is blank, or hidden by a range that we chose."""
         pairs = zip(ranges, frames[..., :3], strict=True)
-        is_chosen = not (self._is_bytes or self._given)
-        return is_chosen and all(r.hides(frame) or r.is_blanked(frame) for r, frame in pairs)
+        return self._chooses_range and all(r.hides(each) or r.is_blanked(each) for r, each in pairs)
 
     def unpack(self, frame: Any) -> bool:
         """Fill the planes, and tell whether some pixel was missing."""

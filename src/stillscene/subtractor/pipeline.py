@@ -104,7 +104,7 @@ class Pipeline(Stateful):
         nothing = self.grid.image(np.uint8, keep=False)
         return Detection(nothing, nothing, [False] * self.grid.cameras)
 
-    def study(self, frames: NDArray[Any], seconds: float) -> None:
+    def learn_from(self, frames: NDArray[Any], seconds: float) -> None:
         """Detect and learn one frame of each camera, whose mask nobody wants."""
         self.detector.learn(self.detect(self.grid.frame(frames), may_learn=True).mask, seconds)
         self.grid.flush()

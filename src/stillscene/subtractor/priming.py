@@ -48,7 +48,7 @@ def prime(
         detector.changes.priming = True
         for _ in range(_MOST_ROUNDS):
             for frame in reversed(frames):
-                pipeline.study(frame, 0.0 if detector.ready else seconds)
+                pipeline.learn_from(frame, 0.0 if detector.ready else seconds)
             if detector.ready:
                 break
         detector.changes.priming = False
@@ -58,7 +58,7 @@ def prime(
         for turn in range(_MOST_ROUNDS * len(frames)):
             if detector.ready and turn >= len(frames):
                 break
-            pipeline.study(frames[turn % len(frames)], seconds)
+            pipeline.learn_from(frames[turn % len(frames)], seconds)
     pipeline.grid.release()
 
 

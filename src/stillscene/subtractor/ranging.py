@@ -64,7 +64,7 @@ def _start_again(
     pipeline.forget()
     if new_scenes:  # A method that trains must do so on real frames.
         pipeline.start(pictures, ranges)
-        pipeline.study(pictures, seconds)
+        pipeline.learn_from(pictures, seconds)
     else:
         prime(pipeline, [pictures], ranges, seconds)
     return tuple(new_scenes)

@@ -1,4 +1,4 @@
-"""Teach Numba the values and views that kernels use. Every compiler extension is in this package.
+"""Teach Numba the values and views that kernels use.
 
 One implementation serves both targets: a value is an LLVM vector on the CPU and a scalar on the
 GPU, and the same instructions apply to either.
