@@ -45,8 +45,9 @@ class Remuxer:
         tick: Fraction | None = None,
         fragmented: bool = False,
     ) -> None:
-        codec, tick = source.codec_context, tick or source.time_base
-        assert tick
+        codec, base = source.codec_context, tick or source.time_base
+        assert base
+        tick = Fraction(base.numerator, base.denominator)
         options = _FRAGMENTED if fragmented else {}
         self.path = path
         self._file = av.open(f"file:{path}", "w", format, container_options=options)

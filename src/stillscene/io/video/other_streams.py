@@ -103,7 +103,7 @@ def _part_after_part(
             if packet is None:
                 return
             place, size = max(packet.pos or place, place), packet.size
-            codec = packet.stream.codec_context
+            codec = packet.stream.codec_context if packet.stream is not None else None
             if packet.stream in others:
                 yield packet
             elif codec is not None and codec.name == stream.codec_context.name:
