@@ -24,6 +24,16 @@ def add(amount, image):
     image[0] += amount
 
 
+@kernel
+def look_finer(image, dy, dx, out):
+    out[0] = image.finer().near(dy, dx)[0]
+
+
+@kernel
+def look_coarser(image, dy, dx, out):
+    out[0] = image.coarser().near(dy, dx)[0]
+
+
 def noise(*shape):
     return np.random.default_rng(shape).integers(0, 256, shape, np.uint8)
 
@@ -143,3 +153,24 @@ def test_mistakes_in_a_launch_are_named():
         grid.run(add, "1", grid.image(np.uint8))
     with pytest.raises(TypeError, match="not declared as a kernel"):
         grid.run(lambda image: None, grid.image(np.uint8))
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.parametrize(("dy", "dx"), [(0, 0), (1, 1), (-1, -1)])
+def test_a_grid_and_its_half_see_each_others_images(width, dy, dx):
+    def expected(image, rows, columns):
+        rows = np.clip(rows + dy, 0, image.shape[1] - 1)
+        return image[:, rows][:, :, np.clip(columns + dx, 0, image.shape[2] - 1)]
+
+    grid = Grid(5, width, cameras=2)
+    half = grid.halved()
+    fine, coarse, values = grid.image(np.uint8), half.image(np.uint8), noise(2, 5, width, 1)
+    fine.set(values)
+    half.run(look_finer, fine, dy, dx, coarse)
+    grid.run(look_coarser, coarse, dy, dx, fine)
+    halved = expected(values, np.arange(0, 5, 2), np.arange(0, width, 2))
+    np.testing.assert_array_equal(coarse.get(), halved)
+    np.testing.assert_array_equal(
+        fine.get(), expected(halved, np.arange(5) // 2, np.arange(width) // 2)
+    )
+    assert grid.nbytes == fine.nbytes + coarse.nbytes

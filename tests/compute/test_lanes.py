@@ -1,17 +1,23 @@
 """Operations on lanes, compiled and as the simulator runs them, against NumPy."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 from stillscene.compute import Grid, functions, kernel, lanes, row_kernel
 from stillscene.compute.lanes import (
     absdiff,
+    add_products,
     add_saturated,
     any_lane,
     average,
     clip,
     count_lanes,
     f32,
+    i16,
     i32,
     lane_sum,
     leading_lanes,
@@ -22,6 +28,7 @@ from stillscene.compute.lanes import (
     sqrt,
     subtract_saturated,
     u8,
+    u16,
     where,
 )
 
@@ -54,6 +61,21 @@ def real(pair, out):
 @kernel
 def transcendental(pair, out):
     out[0], out[1] = functions.log(pair[0]), functions.exp(pair[1])
+
+
+@kernel
+def products(pair, out):
+    total, both = i16(pair[0]), pair[1]
+    out[0], out[1] = (
+        u16(add_products(total, both, 0x03FE03FE)),
+        u16(add_products(total, both, 0x7F7F7F7F)),
+    )
+    out[2] = u16(add_products(total, both, -0x7F7F7F80))
+
+
+@kernel
+def in_octaves(pair, out):
+    out[0] = f32(functions.octaves(pair[0]))
 
 
 @row_kernel
@@ -107,6 +129,27 @@ def test_unsigned_operations_never_wrap(run, dtype):
     expected = [abs(a - b), np.minimum(a + b, np.iinfo(dtype).max), np.maximum(a - b, 0)]
     expected += [np.ceil((a + b) / 2), a // np.maximum(b, 1)]
     np.testing.assert_array_equal(run(unsigned, *narrow, len(expected)), expected)
+
+
+@both_ways
+def test_products_of_bytes_saturate_and_so_does_their_sum(run):
+    total, both = pairs(np.uint16)
+    weights = np.array([(-2, 3), (127, 127), (-128, -128)])
+    sums = (weights @ both.view(np.uint8).reshape(-1, 2).T).clip(-32768, 32767)
+    expected = (total.view(np.int16) + sums).clip(-32768, 32767)
+    np.testing.assert_array_equal(run(products, total, both, 3).astype(np.int16), expected)
+
+
+def test_products_are_the_same_on_a_processor_without_avx2():
+    test = f"{__file__}::test_products_of_bytes_saturate_and_so_does_their_sum"
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=plain, check=True)
+
+
+@both_ways
+def test_octaves_are_exact_at_powers_of_two_and_linear_between(run):
+    values = np.array([0, 0.5, 1, 3, 5, 63, 255, 1e9], np.float32)
+    assert run(in_octaves, values, values, 1).tolist() == [[0, 8, 16, 32, 40, 96, 127, 127]]
 
 
 @both_ways

@@ -18,7 +18,7 @@ class Operand:
 
     def __init__(self, kind: Kind, address: int = 0, strides: tuple[int, ...] = (0, 0, 0)) -> None:
         self.kind = kind
-        self.words = struct.pack("4q", address, *strides)
+        self.words = struct.pack("6q", address, *strides, 0, 0)
 
 
 class FrameOperand(Operand):
@@ -68,7 +68,8 @@ class Buffer(Operand):
             self._memory = self._device.allocate(self.nbytes)
             strides = [math.prod(self._stored[axis:]) for axis in (1, 2, 3)]
             address = self._memory.address + self._margin * self.dtype.itemsize
-            self.words = struct.pack("4q", address, *strides)
+            size = self.shape[1:3] if self.kind.storage == "image" else (0, 0)
+            self.words = struct.pack("6q", address, *strides, *size)
 
     def get(self) -> NDArray[Any]:
         """Return a copy on the host, once every queued launch has run."""

@@ -3,7 +3,7 @@
 import math
 
 from stillscene.compute.kernels import helper
-from stillscene.compute.lanes import Lanes, clip, f32, i32, reinterpret
+from stillscene.compute.lanes import Lanes, clip, f32, i32, minimum, reinterpret
 
 _LN2 = math.log(2)
 _MANTISSA_BITS = 23
@@ -30,3 +30,13 @@ def exp(value: Lanes) -> Lanes:
     rest = (power - f32(exponent - _EXPONENT_BIAS)) * _LN2
     series = 1 + rest * (1 + rest * (1 / 2 + rest * (1 / 6 + rest * (1 / 24 + rest * (1 / 120)))))
     return series * reinterpret(exponent << _MANTISSA_BITS)
+
+
+@helper
+def octaves(value: Lanes) -> Lanes:
+    """Return 16 log2(1 + value) of a float32 that is not negative, as an int32 up to 127.
+
+    It is exact at powers of two and linear between them, and far cheaper than `log`.
+    """
+    steps = (reinterpret(value + 1) >> (_MANTISSA_BITS - 4)) - (_EXPONENT_BIAS << 4)
+    return minimum(steps, 127)

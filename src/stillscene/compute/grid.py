@@ -85,6 +85,16 @@ class Grid:
         """The size of all buffers."""
         return sum(buffer.nbytes for buffer in self._buffers)
 
+    def halved(self) -> "Grid":
+        """Return a grid with a pixel for every two by two of this one's; odd sides round up.
+
+        The two share their queue and their `nbytes`. A kernel that runs on one sees the other's
+        images through `View.finer` or `View.coarser`. `restrict` does not pass between them.
+        """
+        grid = Grid(-(-self.height // 2), -(-self.width // 2), self.cameras, self.device)
+        grid._queue, grid._buffers, grid._launches = self._queue, self._buffers, self._launches
+        return grid
+
     def state(self, dtype: DTypeLike, *fields: int, keep: bool = True) -> Buffer:
         """Return a buffer with an array of shape `fields` for each pixel, private to that pixel."""
         return self._buffer("state", dtype, fields or (1,), keep)
@@ -127,7 +137,7 @@ class Grid:
         `effort` tells that a pixel costs about so many nanoseconds, so that threads share even a
         few rows of a heavy kernel.
         """
-        launch = (kernel, rows, arguments)
+        launch = (kernel, self._skipped.address, rows, arguments)
         record = self._launches.get(launch)
         if record is None:
             rows = range(self.height) if rows is None else rows

@@ -120,6 +120,17 @@ def average(a: Lanes, b: Lanes) -> Lanes:
     return _alike((int(a) + int(b) + 1) >> 1, a, b)
 
 
+def add_products(total: Lanes, pair: Lanes, weights: int) -> Lanes:
+    """Add to an int16 the two bytes of a uint16, each times its weight.
+
+    `weights` holds two signed bytes, and then the same two again. The sum of the products stops
+    at the ends of the range of int16, and so does the result.
+    """
+    low, high = ((((weights >> shift) & 255) ^ 128) - 128 for shift in (0, 8))
+    products = min(max((int(pair) & 255) * low + (int(pair) >> 8) * high, -32768), 32767)
+    return i16(min(max(int(total) + products, -32768), 32767))
+
+
 def sqrt(value: Lanes) -> Lanes:
     """Return the square root of a float32."""
     return np.sqrt(value)

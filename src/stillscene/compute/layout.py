@@ -1,7 +1,7 @@
 """How buffers lie in memory, and how a launch is written down for a device.
 
-A launch is a record of int64 words: a header, then four words for each buffer (its address, and
-its camera, row and field strides in elements) and one for each number.
+A launch is a record of int64 words: a header, then six words for each buffer (its address, its
+camera, row and field strides in elements, and its grid's height and width) and one for each number.
 """
 
 from typing import Literal, NamedTuple, TypeAlias
@@ -43,7 +43,7 @@ class Group(NamedTuple):
 
 Argument: TypeAlias = Kind | Group | Literal["bool", "int", "float"]
 
-WORDS_PER_BUFFER = 4
+WORDS_PER_BUFFER = 6
 
 
 class Header(NamedTuple):

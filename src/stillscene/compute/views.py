@@ -49,6 +49,7 @@ class View:
     _address: int
     _row_stride: int
     _field_stride: int
+    _own_size: tuple[int, int]
     y: int
     left: int
     height: int
@@ -81,6 +82,22 @@ class View:
         """
         y = min(max(self.y + dy, 0), self.height - 1)
         return replace(self, y=y, left=min(max(self.left + dx, 0), self.width - 1))
+
+    def finer(self) -> Self:
+        """Return an image of the grid that this one halves, at the top left of the pixel's four.
+
+        The result can only be read, and `near` moves it by that image's pixels, 1 at most.
+        """
+        height, width = self._own_size
+        return replace(self, y=2 * self.y, left=2 * self.left, height=height, width=width)
+
+    def coarser(self) -> Self:
+        """Return an image of this grid's `halved` one, at the pixel that covers this one.
+
+        The result can only be read, and `near` moves it by that image's pixels.
+        """
+        height, width = self._own_size
+        return replace(self, y=self.y // 2, left=self.left // 2, height=height, width=width)
 
     def prefetch(self, dy: int) -> None:
         """Hint that the state `dy` rows down will be read soon. This changes only the speed."""
@@ -146,10 +163,10 @@ def open_plain(arguments: Group, lockstep: bool, record: Any, camera: int, y: in
             return argument.named(*members) if argument.named else members
         if not isinstance(argument, Kind):
             return np.int64(next(words)).view(float if argument == "float" else np.int64).item()
-        address, camera_stride, *strides = (next(words) for _ in range(WORDS_PER_BUFFER))
+        address, camera_stride, row, field, *size = (next(words) for _ in range(WORDS_PER_BUFFER))
         address += int(camera) * camera_stride * np.dtype(argument.dtype).itemsize
         stack = np.zeros(argument.shape, argument.dtype) if argument.storage == "scratch" else None
         address = address if stack is None else stack.ctypes.data
-        return View(argument, lockstep, address, strides[0], strides[1], *place, stack)
+        return View(argument, lockstep, address, row, field, (size[0], size[1]), *place, stack)
 
     return unpack(arguments)

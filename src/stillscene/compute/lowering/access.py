@@ -22,23 +22,27 @@ from stillscene.compute.lowering.values import (
 )
 
 POSITION = ("y", "left", "height", "width")
+_LAYOUT = ("row_stride", "field_stride", "own_height", "own_width")
 
 
 class ViewType(types.Type):  # type: ignore[misc]
-    """A view of a buffer of one `Kind`, from a kernel that runs in lockstep or alone."""
+    """A view of a buffer of one `Kind`, from a kernel that runs in lockstep or alone.
 
-    def __init__(self, kind: Kind, lockstep: bool) -> None:
-        self.kind, self.lockstep = kind, lockstep
+    `grid` is "finer" or "coarser" once the method of that name has been called.
+    """
+
+    def __init__(self, kind: Kind, lockstep: bool, grid: str = "") -> None:
+        self.kind, self.lockstep, self.grid = kind, lockstep, grid
         self.element = getattr(types, kind.dtype)
         self.number = types.float64 if isinstance(self.element, types.Float) else types.int64
         parts = (*kind[:2], *kind.shape, "by", kind.pixel_stride, "lockstep" if lockstep else "")
-        super().__init__("_".join(map(str, parts)))
+        super().__init__("_".join(map(str, (*parts, grid))))
 
 
 @register_model(ViewType)
 class ViewModel(models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, view: ViewType) -> None:
-        integers = [(name, types.int64) for name in ("row_stride", "field_stride", *POSITION)]
+        integers = [(name, types.int64) for name in (*_LAYOUT, *POSITION)]
         super().__init__(manager, view, [("base", types.CPointer(view.element)), *integers])
 
 
@@ -73,6 +77,12 @@ class Access:
             return self._gather()
         if self.storage == "frame":
             return self._load_from_frame()
+        if self.type.grid == "finer":
+            return self._load_spaced(self.first, 2)
+        if self.type.grid == "coarser":
+            half = builder.load(self._as_vector(self.first, self.count // 2), align=1)
+            picks = [lane // 2 for lane in range(self.count)]
+            return builder.shuffle_vector(half, half, ir.VectorType(INT32, self.count)(picks))
         return builder.load(self._as_vector(self.first, self.count), align=1)
 
     def store(self, value: Any) -> None:
@@ -140,11 +150,12 @@ class Access:
             valid = builder.add(builder.mul(remaining, INT64(stride)), INT64(1))
             cgutils.memset(builder, spare, INT64(span * size), 0)
             cgutils.raw_memcpy(builder, spare, self.first, valid, size)
-        source = builder.select(is_short, spare, self.first)
+        return self._load_spaced(builder.select(is_short, spare, self.first), stride)
 
-        # Two overlapping loads of a round size; one load of `span` elements would be split badly.
-        half = self.count // 2
-        starts = (0, span - half * stride)
+    def _load_spaced(self, source: Any, stride: int) -> Any:
+        """Make two overlapping loads of a round size; one of the whole would be split badly."""
+        builder, half = self.builder, self.count // 2
+        starts = (0, (half - 1) * stride + 1)
         halves = [
             builder.load(self._as_vector(builder.gep(source, [INT64(s)]), half * stride), align=1)
             for s in starts
@@ -178,6 +189,8 @@ def _item_type(view: Any, index: Any) -> Any:
         return None
     if len(_axes(index)) != len(view.kind.shape):
         raise TypingError(f"{view} takes {len(view.kind.shape)} indices")
+    if view.grid and any(isinstance(i, LanesType) for i in _axes(index)):
+        raise TypingError(f"an image of a {view.grid} grid takes plain indices")
     varies = view.kind.storage != "table" or any(isinstance(i, LanesType) for i in _axes(index))
     return LanesType(view.element) if view.lockstep and varies else view.number
 
@@ -191,6 +204,8 @@ def _get_item(context: Any, builder: Any, call: Any, values: Any) -> Any:
 
 def _set_item_type(view: Any, index: Any, value: Any) -> Any:
     item = _item_type(view, index)
+    if item is not None and view.grid:
+        raise TypingError(f"an image of a {view.grid} grid can only be read")
     if item is not None and isinstance(value, LanesType) and value != item:
         raise TypingError(f"convert {value} before storing it in {view}")
     return None if item is None else types.none

@@ -16,7 +16,7 @@ from stillscene.compute.layout import (
     Group,
     Kind,
 )
-from stillscene.compute.lowering import attributes, operations  # noqa: F401  (they register)
+from stillscene.compute.lowering import attributes, operations, products  # noqa: F401  (they register)
 from stillscene.compute.lowering.access import ViewType
 from stillscene.compute.lowering.values import INT64, define, lane_count
 from stillscene.compute.views import open_plain
@@ -67,9 +67,8 @@ def _open(context: Any, builder: Any, call: Any, values: Any) -> Any:
         if not isinstance(kind, ViewType):
             return context.cast(builder, word(next(positions)), types.int64, kind)
         view = cgutils.create_struct_proxy(kind)(context, builder)
-        address, camera_stride, view.row_stride, view.field_stride = (
-            word(next(positions)) for _ in range(WORDS_PER_BUFFER)
-        )
+        address, camera_stride, *layout = (word(next(positions)) for _ in range(WORDS_PER_BUFFER))
+        view.row_stride, view.field_stride, view.own_height, view.own_width = layout
         element = context.get_value_type(kind.element)
         if kind.kind.storage == "scratch":
             size = math.prod(kind.kind.shape) * (lane_count(context) if kind.lockstep else 1)

@@ -64,6 +64,22 @@ def _define_atomic(name: str, instruction: str) -> None:
     lower_builtin(f"view.{name}", ViewType, types.Any, types.Any)(emit)
 
 
+def _define_other_grid(name: str, shift: str) -> None:
+    def resolve(_: Any, view: ViewType, __: Any, ___: Any) -> Any:
+        if view.kind.storage != "image" or view.grid:
+            raise TypingError(f"{name} needs an image, and cannot be repeated")
+        return signature(ViewType(view.kind, view.lockstep, name))
+
+    def emit(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        view = cgutils.create_struct_proxy(call.args[0])(context, builder, value=values[0])
+        view.y, view.left = (getattr(builder, shift)(at, INT64(1)) for at in (view.y, view.left))
+        view.height, view.width = view.own_height, view.own_width
+        return view._getvalue()
+
+    setattr(ViewAttributes, f"resolve_{name}", bound_function(f"view.{name}")(resolve))
+    lower_builtin(f"view.{name}", ViewType)(emit)
+
+
 def _attribute(context: Any, builder: Any, kind: ViewType, value: Any, name: str) -> Any:
     view = cgutils.create_struct_proxy(kind)(context, builder, value=value)
     count = lane_count(context) if kind.lockstep else 1
@@ -115,6 +131,8 @@ def _length(context: Any, builder: Any, call: Any, values: Any) -> Any:
 
 for _name, _instruction in _ATOMIC_INSTRUCTIONS.items():
     _define_atomic(_name, _instruction)
+_define_other_grid("finer", "shl")
+_define_other_grid("coarser", "ashr")
 lower_getattr_generic(ViewType)(_attribute)
 lower_builtin("view.near", ViewType, types.Integer, types.Integer)(_near)
 lower_builtin("view.prefetch", ViewType, types.Integer)(_prefetch)
