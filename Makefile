@@ -7,7 +7,7 @@ WHEEL_TESTS := tests/io tests/cli tests/test_package.py \
 	$(addprefix tests/jobs/,test_clips.py test_demo.py test_detect.py test_inspect.py test_outputs.py)
 PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test test-wheel lint bench help
+.PHONY: demo test test-wheel lint bench train help
 .DEFAULT_GOAL := help
 
 help:
@@ -16,6 +16,7 @@ help:
 	@echo "make test-wheel  test input, output and commands on a fresh install; takes PYTHON=..."
 	@echo "make lint        check style, types and the direction of imports"
 	@echo "make bench       measure speed beside OpenCV; takes FOOTAGE=... and ARGS=..."
+	@echo "make train       rebuild the default detector's weights from drawn scenes; takes ARGS=..."
 
 demo: .venv/core.installed
 	$(BIN)/stillscene demo
@@ -39,6 +40,9 @@ lint: .venv/dev.installed
 
 bench: .venv/bench.installed
 	$(BIN)/python benchmarks/speed.py $(FOOTAGE) $(ARGS)
+
+train: .venv/train.installed
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m training $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -5,6 +5,7 @@
 DATASET is a folder in CDnet's layout; without one, the synthetic scenes are used. Parts:
 
     footage     the dataset mirrored, rescaled, darkened, grey, recompressed and at half the rate
+    hd          the dataset enlarged to 1080 rows, and put through H.264
     stages      each scene stage switched off in turn
 """
 
@@ -12,6 +13,7 @@ import argparse
 import functools
 import io
 
+import av
 import numpy as np
 from PIL import Image
 
@@ -46,6 +48,43 @@ class Altered(LabelledSequence):
 
     def truth(self, number):
         return self._labels(self._source.truth(number))
+
+
+class InHighDefinition(Altered):
+    """A sequence at 1080 rows, compressed by x264 at CRF 23. Its frames must be read in order."""
+
+    def __init__(self, source):
+        height, width = source.frame(source.numbers[0]).shape[:2]
+        self._size = 2 * round(540 * width / height), 1080
+        super().__init__(source, labels=self._enlarge_labels)
+        self._decoded = zip(self.numbers, self._recode(), strict=True)
+        self._last = None, None
+
+    def frame(self, number):
+        while self._last[0] != number:
+            self._last = next(self._decoded)
+        return self._last[1]
+
+    def _enlarge_labels(self, labels):
+        return np.asarray(Image.fromarray(labels).resize(self._size, Image.Resampling.NEAREST))
+
+    def _recode(self):
+        encoder = av.CodecContext.create("libx264", "w")
+        decoder = av.CodecContext.create("h264", "r")
+        (encoder.width, encoder.height), encoder.pix_fmt = self._size, "yuv420p"
+        encoder.options, encoder.framerate = {"crf": "23", "preset": "superfast"}, 25
+
+        def packets():
+            for index, number in enumerate(self.numbers):
+                frame = av.VideoFrame.from_ndarray(with_channels(self._source.frame(number), 3))
+                frame = frame.reformat(*self._size, "yuv420p", interpolation="BICUBIC")
+                frame.pts = index
+                yield from encoder.encode(frame)
+            yield from (*encoder.encode(), None)
+
+        for packet in packets():
+            for frame in decoder.decode(packet):
+                yield frame.to_ndarray(format="rgb24")
 
 
 def mirror(pixels):
@@ -86,6 +125,11 @@ def footage(settings):
         yield name, alteration, {"fps": settings.fps / alteration.get("every", 1)}
 
 
+def hd(settings):
+    yield "As it is", {}, {}
+    yield "At 1080 rows, through H.264", {"kind": InHighDefinition}, {}
+
+
 def stages(settings):
     yield "Every stage", {}, {"refine": True}
     for name, declared in declarations(SceneSettings).items():
@@ -95,7 +139,11 @@ def stages(settings):
     yield "No stage", {}, {"refine": False}
 
 
-PARTS = {"footage": footage, "stages": stages}
+PARTS = {"footage": footage, "hd": hd, "stages": stages}
+
+
+def alter(sequence, kind=Altered, **alteration):
+    return kind(sequence, **alteration)
 
 
 def score(sequences, rows, options):
@@ -105,7 +153,7 @@ def score(sequences, rows, options):
         held = Altered(sequence)
         held.frame, held.truth = functools.cache(sequence.frame), functools.cache(sequence.truth)
         for name, alteration, own in rows:
-            counts[name] |= evaluate([Altered(held, **alteration)], **options | own).counts
+            counts[name] |= evaluate([alter(held, **alteration)], **options | own).counts
     return {name: Scores(each) for name, each in counts.items()}
 
 

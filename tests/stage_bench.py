@@ -19,7 +19,6 @@ class Bench(Buffers):
         self.frame = self.image(background if frame is None else frame)
         self.score, self.out = self.image(0), self.image(0)
         self.gains.set(1)
-        self.calm.set(1)
         frame_stats.clear(grid, self.frame_stats)
         NoiseScale(self).start([1], [True])
 

@@ -7,7 +7,6 @@ from small_scene import BOX, frames, with_object
 from stillscene import Subtractor
 from stillscene.evaluation.synthetic import Foliage, Infrared, Light, Mover, Scene, Shake
 from stillscene.scene import buffers
-from stillscene.scene.unrest import Unrest
 
 
 def busy_frames():
@@ -31,19 +30,6 @@ def test_masks_and_scores_are_the_same_without_shared_memory(options, monkeypatc
     assert apart_bytes > shared_bytes
     assert {127, 255} < set(np.unique(shared[:, 0]))
     np.testing.assert_array_equal(apart, shared)
-
-
-def test_unrest_gets_the_score_as_it_lies_on_the_background(monkeypatch):
-    scores = []
-    monkeypatch.setattr(Unrest, "learn", lambda _, frame, score: scores.append(score.get()))
-    clip = np.array([frame for frame, _ in Scene(128, 96, frames=12)])
-    clip[-1, 40:60, 50:70] = (250, 40, 200)
-    clip[-1] = np.roll(clip[-1], (1, 2), (0, 1))
-    subtractor = Subtractor()
-    result = [subtractor.process(frame) for frame in clip][-1]
-    for score, corner in (result.score > 3, [41, 52]), (scores[-1][0, ..., 0] > 192, [40, 50]):
-        assert score[corner[0] : corner[0] + 20, corner[1] : corner[1] + 20].all()
-    assert not (scores[-1][0, 61, 52:72] > 192).any()
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "running-average", "refine": True}])

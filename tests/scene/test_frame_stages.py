@@ -1,13 +1,12 @@
-"""The stages that look at whole frames: light, shake, unrest and relearning."""
+"""The stages that look at whole frames: light, shake and relearning."""
 
 import numpy as np
 import pytest
 from reference import scene as reference
 from stage_bench import Bench, ground, lit, painted, plane, put
 
-from stillscene.imaging.cells import CELL
 from stillscene.models._shared.staged import ALIGN, HOLD, RESTART, SHAKING
-from stillscene.scene import frame_stats, shake, unrest
+from stillscene.scene import frame_stats, shake
 from stillscene.scene.light import DEAD_ZONE, LightCompensation, relight
 from stillscene.scene.relearning import guess_background
 
@@ -104,28 +103,6 @@ def test_while_the_camera_shakes_any_blend_of_the_nearest_background_is_excused(
     score = shake.Stabiliser(bench.grid, bench).excuse_jitter(bench.frame, bench.score)
     is_blend = ((near.min(0) - slack <= frame) & (frame <= near.max(0) + slack)).all(-1)
     np.testing.assert_array_equal(plane(score), np.where(is_blend & shaking, 0, 200))
-
-
-@pytest.mark.parametrize("alarms", ["swaying", "held", "novel"])
-def test_only_alarms_that_sway_could_explain_make_a_cell_restless_and_it_recovers(alarms):
-    left = np.s_[:, : 2 * CELL]
-    bench = Bench(GROUND, painted(GROUND, left) if alarms == "novel" else GROUND)
-    stage = unrest.Unrest(bench.grid, bench)
-    bench.flag(RESTART)
-    stage.restart()
-    put(bench.score, painted(plane(bench.score), left, 255))
-    put(bench.update_mask, HOLD * (alarms == "held"))
-    for _ in range(3):
-        stage.learn(bench.frame, bench.score)
-    calm = bench.calm.get()[0]
-    np.testing.assert_allclose(calm[:, :3], unrest.LEAST_CALM if alarms == "swaying" else 1)
-    assert (calm[:, 4:] == 1).all()
-
-    put(bench.score, 0)
-    for _ in range(10):
-        stage.learn(bench.frame, bench.score)
-    expected = np.minimum(calm * unrest.RECOVERY**10, 1)
-    np.testing.assert_allclose(bench.calm.get()[0], expected, rtol=1e-5)
 
 
 def test_the_background_is_guessed_in_infrared_but_not_for_another_scene_or_the_same():

@@ -7,6 +7,7 @@ from stage_bench import ground
 
 import stillscene
 from stillscene import Subtractor
+from stillscene.evaluation.synthetic import Foliage, Scene
 
 PIPELINES = {
     "default": {},
@@ -136,17 +137,13 @@ def test_the_cleanup_switch():
     assert (on[24, 18], off[24, 18]) == (255, 0)
 
 
-@pytest.mark.parametrize("unrest", [True, False])
-def test_the_unrest_switch(unrest, tmp_path):
-    subtractor = trained(unrest=unrest, shake=False, light=False, shadows=False)
-    rng = np.random.default_rng(0)
-    for frame in frames(6, 1):
-        subtractor.apply(
-            np.where(rng.random((HEIGHT, WIDTH, 1)) < 0.3, np.roll(frame, 8, 1), frame)
-        )
-    subtractor.save(tmp_path / "model.npz")
-    with np.load(tmp_path / "model.npz") as saved:
-        assert (saved["buffers.calm"].min() < 1) == unrest
+def test_the_unrest_switch():
+    def false_pixels(unrest):
+        crown = Foliage((50, 24), 22, 4, start=0)
+        clip = [frame for frame, _ in Scene(WIDTH, HEIGHT, frames=150, layers=[crown])]
+        return np.count_nonzero(masks_of(Subtractor(unrest=unrest), clip)[50:] == 255)
+
+    assert false_pixels(True) < false_pixels(False)
 
 
 def test_without_refinement_the_default_model_thresholds_its_score():
@@ -194,7 +191,7 @@ def test_an_object_that_fills_a_small_region_is_found_there_and_is_no_new_scene(
 
 
 def test_frames_are_examined_while_the_spare_core_is_taken():
-    clip = with_object(frames(3, 1)).repeat(6, axis=1).repeat(6, axis=2)
+    clip = with_object(frames(3, 1), speed=20).repeat(6, axis=1).repeat(6, axis=2)
     subtractor = Subtractor(threads=2)
     with subtractor.spare_core:
         masks = masks_of(subtractor, clip[:, ::-1]), masks_of(subtractor, clip)

@@ -37,6 +37,8 @@ def run(parser: Parser, argv: list[str]) -> int:
         say("Interrupted. Finished trials are kept; give the same command again to go on.")
         return PARTIAL
     sys.stdout.write(markdown(summary(found.rows), NAME_COLUMNS))
+    if any(row.entry.variant == "refined" for row in found.rows):
+        say("Refined rows use a small network that was trained on drawn scenes alone.")
     failed = f"{len(found.failures)} trials failed. " if found.failures else ""
     say(f"{failed}The report is {arguments.out / 'report.html'}")
     return EXIT_STATUS[found.status]

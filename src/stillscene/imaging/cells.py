@@ -6,9 +6,10 @@ Kernels work on two cells side by side, a pair, which holds all the pixels in fl
 from numpy.typing import DTypeLike
 
 from stillscene.compute import Buffer, Grid, View, helper, row_kernel
-from stillscene.compute.lanes import Lanes, clip, f32
+from stillscene.compute.lanes import Lanes, clip, f32, minimum
 
-CELL = 16
+_CELL_BITS = 4
+CELL = 1 << _CELL_BITS
 """The side of a cell, in pixels."""
 PAIR = 2 * CELL
 ROW_STEP = 8
@@ -60,6 +61,26 @@ def interpolate(cells: View) -> Lanes:
         value += clip(across - (k - 1), 0, 1) * (node - before)
         before = node
     return value
+
+
+@helper
+def interpolate_reduced(cells: View, halvings: int) -> Lanes:
+    """`interpolate`, in a kernel on a grid that has been halved so often."""
+    offset = (CELL + (1 << halvings)) // 2  # from a pixel's corner to its centre, and the border
+    row, down = divmod((cells.y << halvings) + offset, CELL)
+    first = ((cells.left << halvings) + offset) >> _CELL_BITS
+    last = (((min(cells.left + cells.step, cells.width) - 1) << halvings) + offset) >> _CELL_BITS
+    differs = False
+    for k in range(first, last + 2):
+        differs |= (cells[row, k] != 1) | (cells[row + 1, k] != 1)
+    if not differs:  # Reading a cell for each lane is slow.
+        return f32(1)
+    x = (minimum(cells.x, cells.width - 1) << halvings) + offset
+    column, across = x >> _CELL_BITS, f32(x & (CELL - 1)) * (1 / CELL)
+    left, right = cells[row, column], cells[row, column + 1]
+    left += (cells[row + 1, column] - left) * (down / CELL)
+    right += (cells[row + 1, column + 1] - right) * (down / CELL)
+    return left + across * (right - left)
 
 
 @row_kernel

@@ -1,7 +1,17 @@
 """Luma and two chroma (YCoCg), which treat RGB and BGR alike: only the sign of Co differs."""
 
 from stillscene.compute import View, helper
-from stillscene.compute.lanes import Lanes, average, clip, f32, like, subtract_saturated, u16
+from stillscene.compute.lanes import (
+    Lanes,
+    absdiff,
+    add_saturated,
+    average,
+    clip,
+    f32,
+    like,
+    subtract_saturated,
+    u16,
+)
 
 
 @helper
@@ -74,3 +84,12 @@ def relit(value: Lanes, channel: int, gain: Lanes) -> Lanes:
     """Return luma (channel 0), or a value stored about `neutral`, under `gain` times the light."""
     middle = f32(neutral(value)) if channel else f32(0)
     return like(clip((f32(value) - middle) * gain + middle + 0.5, 0, brightest(value)), value)
+
+
+@helper
+def colour_distance(a: View, b: View) -> Lanes:
+    """Add the differences of luma and of both chroma."""
+    total = absdiff(a[0], b[0])
+    for c in range(1, len(a)):
+        total = add_saturated(total, absdiff(a[c], b[c]))
+    return total

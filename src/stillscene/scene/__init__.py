@@ -1,4 +1,4 @@
-"""The stages around a model: shake, light, shadows, clean-up, ghosts and holding.
+"""The stages around a model: shake, light, the trained decision, ghosts and holding.
 
 `detector` shows their order, and `buffers` what passes between them.
 """

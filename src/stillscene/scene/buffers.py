@@ -10,13 +10,13 @@ from stillscene.imaging.cells import new_cells
 from stillscene.imaging.components import TALLIES, new_runs
 from stillscene.models._shared.staged import FLAGS, Context
 from stillscene.models.base import Stateful, saves
-from stillscene.scene.evidence import COLUMNS, Evidence
 from stillscene.scene.frame_stats import ENTRIES
+from stillscene.scene.outlines import COLUMNS, BlobPictures
 
 SHARED_MEMORY = (
-    ("model_score", "jitter_free_score", "weighted_score", "object_score"),
-    ("shade", "voted", "grown", "frame_mask", "resting", "resting_blobs"),
-    ("grown_down", "closed", "mask", "frame_score"),
+    ("model_score", "jitter_free_score", "weighted_score"),
+    ("objects", "frame_mask", "resting", "resting_blobs"),
+    ("mask", "frame_score"),
 )
 """The 8-bit images of each group take turns in one piece of memory, which so stays in the cache.
 
@@ -28,7 +28,7 @@ pixel. Masks are the same without the sharing.
 class Buffers(Stateful):
     """The buffers of one `SceneDetector`, in the order in which a frame fills them."""
 
-    saved_state = saves("noise_scale", "calm", "update_mask", "previous_candidates")
+    saved_state = saves("noise_scale", "update_mask", "previous_candidates")
 
     background: Buffer
     """The model's likeliest background, as an image like the frames."""
@@ -48,28 +48,16 @@ class Buffers(Stateful):
     """The score, but 0 where a fraction of a pixel's shake explains it."""
     weighted_score: Buffer
     """The score times the sensitivity, and 0 outside the region."""
-    contrast: Buffer
-    """The largest difference of a channel from the background, where there is a score."""
-    shade: Buffer
-    """The pixels that look like shaded background, each taken alone."""
+    objects: Buffer
+    """The contrast of the pixels that the decision takes for objects."""
     shadows: Buffer
-    """127 where a pixel and its neighbours are a cast shadow."""
-    object_score: Buffer
-    """The score, but 0 in shadows."""
-    voted: Buffer
-    """The pixels whose neighbourhood scores highly."""
-    grown_down: Buffer
-    """`voted`, dilated up and down."""
-    grown: Buffer
-    """`voted`, dilated both ways."""
-    closed: Buffer
-    """`grown`, eroded: so `voted` with its gaps closed."""
+    """127 where a pixel is a cast shadow."""
     candidates: Buffer
-    """The blobs that are to be judged."""
+    """Those pixels without their halos: the blobs that are to be judged."""
     previous_candidates: Buffer
     """Those of the last frame learnt."""
     verdicts: Buffer
-    """Each blob's verdict, painted on its pixels: see `scene.verdicts`."""
+    """What is to become of each pixel: see `scene.verdicts`."""
     mask: Buffer
     """The blobs that are shown, and the shadows."""
     frame_mask: Buffer
@@ -82,19 +70,16 @@ class Buffers(Stateful):
     """In time-lapse, the candidate blobs that are wholly as they were in the last frame."""
     update_mask: Buffer
     """What the model was last told to do with each pixel: `LEARN`, `HOLD` or `REPLACE`."""
-    calm: Buffer
-    """For each cell, 1 or, after false alarms, less."""
 
     def __init__(self, grid: Grid, background: Buffer) -> None:
         for names in SHARED_MEMORY:
             vars(self).update(dict.fromkeys(names, grid.image(np.uint8, keep=False)))
         self.background = background
         self.aligned = grid.image(background.dtype, background.shape[-1], keep=False)
-        self.contrast = grid.image(background.dtype, keep=False)
         self.shadows, self.verdicts = (grid.image(np.uint8, keep=False) for _ in range(2))
         self.candidates, self.previous_candidates = grid.image(np.uint8), grid.image(np.uint8)
         self.update_mask = grid.image(np.uint8)
-        self.gains, self.calm = new_cells(grid, np.float32, keep=False), new_cells(grid, np.float32)
+        self.gains = new_cells(grid, np.float32, keep=False)
         self.camera_flags = grid.table(np.int32, FLAGS, keep=False)
         self.noise_scale = grid.table(np.float32, 4)
         self.frame_stats = grid.table(np.int32, ENTRIES, keep=False)
@@ -102,9 +87,9 @@ class Buffers(Stateful):
         """The connected components of the image that was last labelled, with their tallies."""
         self.context = Context(self.gains, self.noise_scale, self.update_mask, self.camera_flags)
 
-    def evidence(self, frame: Buffer) -> Evidence:
-        """Return the images that blobs are judged by, as one argument for a kernel."""
-        return Evidence(frame, self.background, self.candidates, self.calm, self.context)
+    def pictures(self, frame: Buffer) -> BlobPictures:
+        """Return the images that outlines are judged by, as one argument for a kernel."""
+        return BlobPictures(frame, self.background, self.candidates, self.context)
 
     def keep_candidates(self) -> None:
         """Make this frame's candidates the previous ones, without copying them."""

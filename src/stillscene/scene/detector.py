@@ -13,20 +13,21 @@ from numpy.typing import NDArray
 from stillscene.compute import Buffer, Grid
 from stillscene.models._shared.staged import HOLD, LEARN, StagedModel
 from stillscene.models.base import saves
-from stillscene.scene import cleanup, frame_stats, relearning, shadows, verdicts
+from stillscene.scene import frame_stats, relearning, verdicts
 from stillscene.scene.buffers import Buffers
-from stillscene.scene.changes import SceneChanges
+from stillscene.scene.changes import PROOF_FRAMES, SceneChanges
+from stillscene.scene.decision.stage import Decision
 from stillscene.scene.ghosts import Ghosts
 from stillscene.scene.holding import Holding
 from stillscene.scene.interface import Detection, Detector
+from stillscene.scene.known_scenes import KnownScenes
 from stillscene.scene.light import LightCompensation
 from stillscene.scene.noise_scale import NoiseScale
 from stillscene.scene.settings import SceneSettings
 from stillscene.scene.shake import Stabiliser
-from stillscene.scene.unrest import Unrest
 from stillscene.scene.weighting import ScoreWeighting
 
-_GHOST_PERIOD, _UNREST_PERIOD = 4, 2  # frames; both are costly, so they fall on different ones
+_GHOST_PERIOD = 4  # frames
 
 
 class SceneDetector(Detector):
@@ -45,7 +46,16 @@ class SceneDetector(Detector):
     """
 
     saved_state = saves(
-        "frames", "model", "buffers", "changes", "noise", "light", "ghosts", "holding"
+        "frames",
+        "model",
+        "buffers",
+        "changes",
+        "noise",
+        "light",
+        "known",
+        "decision",
+        "ghosts",
+        "holding",
     )
     luma_and_chroma = True
 
@@ -70,9 +80,11 @@ class SceneDetector(Detector):
         self.noise = NoiseScale(buffers)
         self.stabiliser = Stabiliser(grid, buffers)
         self.light = LightCompensation(grid, buffers, watched_share)
+        self.known = KnownScenes(grid, buffers)
+        decides = settings.cleanup or settings.shadows or settings.ghosts
+        self.decision = Decision(grid, buffers, settings, weighting) if decides else None
         self.ghosts = Ghosts(grid, buffers)
         self.holding = Holding(grid, buffers, settings.hold)
-        self.unrest = Unrest(grid, buffers)
 
     def detect(self, frame: Buffer, may_learn: bool) -> Detection:
         """Find a frame's mask. It is scored again if the first scoring shows a reason to."""
@@ -105,11 +117,14 @@ class SceneDetector(Detector):
         if aligning:
             score = self.stabiliser.excuse_jitter(aligned, score)
         score = self._weighting.apply(score, out=buffers.weighted_score)
-        score = shadows.separate(grid, buffers, aligned, score, enabled=settings.shadows)
-        cleanup.find_candidates(grid, buffers, score, enabled=settings.cleanup)
-        verdicts.judge(grid, buffers, aligned, score, self._min_area, by_evidence=settings.cleanup)
+        if self.decision:
+            self.decision.decide(aligned, score)
+        else:
+            verdicts.take_threshold(grid, buffers, score)
+        verdicts.judge(grid, buffers, aligned, self._min_area, settings.cleanup)
+        frame_stats.measure_cover(grid, score, buffers.verdicts, buffers.frame_stats)
 
-        self._aligned, self._score = aligned, score  # for `learn`
+        self._aligned = aligned  # for `learn`
         found = self.stabiliser.undo(buffers.mask, score) if aligning else (buffers.mask, score)
         self.changes.read_stats()
         return found
@@ -119,15 +134,17 @@ class SceneDetector(Detector):
 
         Its verdicts decide what is learnt, and not the final `mask`.
         """
-        aligned, settings = self._aligned, self._settings
-        self.changes.learn()
+        aligned = self._aligned
+        if remembers := self._settings.light and self.frames % PROOF_FRAMES == 0:
+            self.known.remember()
+        self.changes.learn(seconds, remembers)
         rescaled = self.noise.learn(self.frames, aligned, self.changes.greys())
-        if settings.ghosts and (self.changes.priming or self.frames % _GHOST_PERIOD == 0):
+        if self._settings.ghosts and (self.changes.priming or self.frames % _GHOST_PERIOD == 0):
             self.ghosts.mark(aligned)
         self.holding.write_update_mask(aligned, self.frames, seconds)
         self.model.learn(aligned, self.buffers.context, seconds)
-        if settings.unrest and self.frames % _UNREST_PERIOD == 1:
-            self.unrest.learn(aligned, self._score)
+        if self.decision:
+            self.decision.learn()
         self.light.learn()
         self.buffers.keep_candidates()
         self.frames += 1
@@ -148,23 +165,21 @@ class SceneDetector(Detector):
 
     def _restart_changed_scenes(self) -> bool:
         """Restart the cameras whose model no longer fits their scene. Tell if there were any."""
-        doubted = self.changes.in_doubt() if self._settings.light and self.model.ready else {}
-        if not doubted:
+        if not (self._settings.light and self.model.ready):
             return False
-        pictures, cameras = relearning.new_backgrounds(
-            self._aligned, self.model.background, doubted
-        )
-        if cameras:
-            image = self._grid.image(self.dtype, pictures.shape[-1], keep=False)
-            image.set(pictures)
-            self._restart(image, cameras)
-            self.changes.note_restart(cameras)
+        doubted, background = self.changes.in_doubt(self.frames), self.model.background
+        pictures = relearning.new_backgrounds(self._aligned, background, self.known, doubted)
+        if pictures:
+            image = self._grid.image(self.dtype, background.shape[-1], keep=False)
+            old = enumerate(background.peek())
+            image.set([pictures.get(camera, picture) for camera, picture in old])
+            self._restart(image, list(pictures))
+            self.changes.note_restart(list(pictures))
             self._grid.release()  # which lets the image go
-        return bool(cameras)
+        return bool(pictures)
 
     def _restart(self, picture: Buffer, cameras: Sequence[int]) -> None:
         """Have these cameras forget their scene, and take the picture for its background."""
         self.changes.send_flags(restart=cameras)
         self.light.restart()
-        self.unrest.restart()
         self.model.start(picture, self.buffers.context)

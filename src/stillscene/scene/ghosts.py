@@ -1,32 +1,32 @@
 """Ghosts: the places that objects have left, where the model still shows the object.
 
-A ghost does not move, and its outline is sharper in the background than in the frame. Only the
-resting part of a blob is judged, so a ghost clears while its object is still touching it.
+The decision clears most, even while their objects touch them. It sees only so far, though, and
+trusts its own past, so a blob that is wholly at rest is also judged by its whole outline.
 """
 
 from stillscene.compute import Buffer, Grid, View, helper, kernel, row_kernel
 from stillscene.compute.lanes import Lanes, absdiff, count_lanes, where
 from stillscene.imaging.components import AREA, ROOT, Runs, extent, foreground_runs, label, paint
-from stillscene.models._shared.staged import PRIMING, REPLACE, SETTLE, UNIT
+from stillscene.models._shared.staged import PRIMING, REPLACE, UNIT
 from stillscene.models.base import Stateful, saves
 from stillscene.scene.buffers import Buffers
-from stillscene.scene.evidence import (
+from stillscene.scene.holding import MOTION
+from stillscene.scene.outlines import (
     NEW_EDGE,
     OLD_EDGE,
     OUTLINE,
     TOUCHING,
-    Evidence,
+    BlobPictures,
     tally_outline,
     tiles_of,
 )
 
-MOTION = 12  # levels of change that end a pixel's rest
 LEAST_AREA = 4
 LEAST_OUTLINE = 16  # crossings; a square of side n has 8n
 ALONE = 0.03  # pixels that touch motion, for each crossing, in a blob that is wholly at rest
 
 # What is asked of a ghost: old edges for each new one, and old edges for each crossing.
-PROOF_ALONE, PROOF_ATTACHED, PROOF_IN_PRIMING = (2.0, 0.25), (4.0, 0.4), (4.0, 0.45)
+PROOF, PROOF_IN_PRIMING = (2.0, 0.25), (4.0, 0.45)
 
 
 class Ghosts(Stateful):
@@ -39,23 +39,23 @@ class Ghosts(Stateful):
         self.luma = grid.state(buffers.background.dtype)
 
     def mark(self, frame: Buffer) -> None:
-        """Give ghosts the verdict `REPLACE`. Just after a restart, anything at rest is one."""
-        run, buffers, evidence = self._grid.run, self._buffers, self._buffers.evidence(frame)
-        run(find_resting, evidence, self.luma, buffers.resting)
+        """Give ghosts the verdict `REPLACE`."""
+        run, buffers, pictures = self._grid.run, self._buffers, self._buffers.pictures(frame)
+        run(find_resting, pictures, self.luma, buffers.resting)
         label(self._grid, buffers.resting, buffers.runs)
-        run(tally_resting, evidence, buffers.resting, buffers.runs)
+        run(tally_resting, pictures, buffers.resting, buffers.runs)
         run(paint_ghosts, buffers.runs, buffers.camera_flags, buffers.verdicts)
 
 
 @kernel
-def find_resting(evidence: Evidence, luma: View, resting: View) -> None:
-    at_rest = absdiff(evidence.frame[0], luma[0]) <= int(
-        MOTION * evidence.context.noise_scale[UNIT]
+def find_resting(pictures: BlobPictures, luma: View, resting: View) -> None:
+    at_rest = absdiff(pictures.frame[0], luma[0]) <= int(
+        MOTION * pictures.context.noise_scale[UNIT]
     )
     resting[0] = where(
-        at_rest | (evidence.context.camera_flags[PRIMING] != 0), evidence.candidates[0], 0
+        at_rest | (pictures.context.camera_flags[PRIMING] != 0), pictures.candidates[0], 0
     )
-    luma[0] = evidence.frame[0]
+    luma[0] = pictures.frame[0]
 
 
 @helper
@@ -64,16 +64,16 @@ def is_moving(candidates: View, resting: View, dy: int, dx: int) -> Lanes:
 
 
 @row_kernel
-def tally_resting(evidence: Evidence, resting: View, runs: Runs) -> None:
+def tally_resting(pictures: BlobPictures, resting: View, runs: Runs) -> None:
     table = runs.table
     for run in foreground_runs(runs):
         (start, stop), blob = extent(runs, run), table[run, ROOT]
         if table[blob, AREA] < LEAST_AREA:
             continue
         for x in tiles_of(start, stop, resting):
-            here, candidates = resting.near(0, x), evidence.candidates.near(0, x)
+            here, candidates = resting.near(0, x), pictures.candidates.near(0, x)
             inside = (here.x >= start) & (here.x < stop)
-            tally_outline(evidence, x, inside, table, blob)
+            tally_outline(pictures, x, inside, table, blob)
             touches = is_moving(candidates, here, -1, 0) | is_moving(candidates, here, 1, 0)
             touches |= is_moving(candidates, here, 0, -1) | is_moving(candidates, here, 0, 1)
             table.add((blob, TOUCHING), count_lanes(inside & touches))
@@ -87,16 +87,12 @@ def has_left(table: View, blob: int, proof: tuple[float, float]) -> bool:
 
 @helper
 def is_ghost(table: View, blob: int, flags: View) -> bool:
-    """Ask for more proof where the resting pixels may be the plain inside of a moving object."""
     area, outline = table[blob, AREA], table[blob, OUTLINE]
     if area < LEAST_AREA or outline == 0:
         return False
     if flags[PRIMING]:  # frames are far apart, so rest cannot be judged
         return bool(outline > LEAST_OUTLINE and has_left(table, blob, PROOF_IN_PRIMING))
-    if table[blob, TOUCHING] < ALONE * outline:
-        return bool(flags[SETTLE] or has_left(table, blob, PROOF_ALONE))
-    is_bounded = outline >= LEAST_OUTLINE and outline * outline >= LEAST_OUTLINE * area
-    return bool(is_bounded and has_left(table, blob, PROOF_ATTACHED))
+    return bool(table[blob, TOUCHING] < ALONE * outline and has_left(table, blob, PROOF))
 
 
 @row_kernel

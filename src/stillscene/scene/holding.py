@@ -17,12 +17,12 @@ from stillscene.imaging.components import (
 from stillscene.models._shared.staged import HOLD, LEARN, REPLACE, UNIT
 from stillscene.models.base import Stateful, copy_fields, saves
 from stillscene.scene.buffers import Buffers
-from stillscene.scene.ghosts import MOTION
 
 _AGEING_PERIOD = 16  # frames between a pixel's updates
 _TIME_LAPSE = 0.25  # seconds between frames; beyond it, a few dozen frames are a long time
 _CHANGED_SIDE = 0.25  # changed pixels in a blob at rest, for each pixel of its side
 _FORGETTING = 4  # how much faster an uncovered pixel grows young
+MOTION = 12  # levels of change that end a pixel's rest
 MARGIN = 2  # pixels
 _ROWS_AHEAD = 4
 

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillscene.compute import Buffer
+from stillscene.scene.changes import Doubt
+from stillscene.scene.known_scenes import KnownScenes
 
 _MOST_SAMPLES = 4000
 _ROUNDS = 8
@@ -18,20 +20,23 @@ _LEAST_OUTLIER = 8  # levels
 
 
 def new_backgrounds(
-    frame: Buffer, background: Buffer, doubted: dict[int, bool]
-) -> tuple[NDArray[Any], list[int]]:
-    """Return pictures to start again from, and the cameras that should.
+    frame: Buffer, background: Buffer, known: KnownScenes, doubted: dict[int, Doubt]
+) -> dict[int, NDArray[Any]]:
+    """Return the cameras that should start again, each with the picture to start from.
 
-    Those are the `doubted` ones whose frame is their old scene relit, or whose doubt is certain.
+    Those are the `doubted` ones whose frame is a known scene or their old one relit, or whose
+    doubt is certain.
     """
-    pictures, backgrounds, cameras = frame.get(), background.get(), []
-    for camera, is_certain in doubted.items():
-        guess = guess_background(pictures[camera], backgrounds[camera])
-        if guess is not None:
-            pictures[camera] = guess
-        if guess is not None or is_certain:
-            cameras.append(camera)
-    return pictures, cameras
+    pictures = {}
+    for camera, doubt in doubted.items():
+        picture = known.recognise(frame, camera)
+        if picture is None and doubt != Doubt.SOME:
+            picture = guess_background(frame.get()[camera], background.peek()[camera])
+        if picture is None and doubt == Doubt.CERTAIN:
+            picture = frame.get()[camera]
+        if picture is not None:
+            pictures[camera] = picture
+    return pictures
 
 
 def guess_background(frame: NDArray[Any], background: NDArray[Any]) -> NDArray[Any] | None:

@@ -21,9 +21,11 @@ class SceneSettings(Parameters):
     ghosts: bool = parameter(True, "Clear the place that an object has left.")
     unrest: bool = parameter(
         True,
-        "Judge blobs more strictly where false alarms are frequent, as in wind. It needs cleanup.",
+        "Judge more strictly where false alarms are frequent, as in wind. It needs cleanup.",
     )
-    cleanup: bool = parameter(True, "Smooth the scores, close gaps, fill holes and judge blobs.")
+    cleanup: bool = parameter(
+        True, "Let the trained decision find objects, in place of a threshold."
+    )
 
 
 NO_STAGES = SceneSettings(

@@ -28,7 +28,7 @@ _PROBE, _NEAR, _COARSE, _FINE = range(4)
 _MOST_DIFFERENCE = 20  # levels; objects must not outweigh the background
 _STRETCH = 2048  # pixels whose differences fit in 16 bits
 _BORDER = 20  # pixels
-_RELUCTANCE = 0.1  # levels a pixel; in a featureless scene, chance alone gains less
+_RELUCTANCE = 0.25  # levels a pixel; in a featureless scene, chance alone gains less
 _FAINT_HINT, _PLAIN_HINT = 0.98, 0.9  # shares of the cost of no shift
 _PROOF, _SETTLED = 0.9, 0.5  # likewise
 _FAR_PROOF = 0.8  # a share of the best near cost; bricks and fences fit again further away
@@ -43,11 +43,11 @@ class Round(NamedTuple):
     stride: int
 
 
-_ROUNDS = (Round(_PROBE, 1, 1), Round(_NEAR, 3, 1), Round(_COARSE, 5, 3), Round(_FINE, 2, 1))
+_ROUNDS = (Round(_PROBE, 1, 1), Round(_NEAR, 3, 1), Round(_COARSE, 5, 4), Round(_FINE, 2, 1))
 
 
 class Stabiliser:
-    """Compares a few rows of the frame with the background, at shifts of up to 17 pixels."""
+    """Compares a few rows of the frame with the background, at shifts of up to 22 pixels."""
 
     def __init__(self, grid: Grid, buffers: Buffers) -> None:
         self._grid, self._buffers = grid, buffers

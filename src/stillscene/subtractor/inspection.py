@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from stillscene.imaging.colour import from_opponent
 from stillscene.imaging.labels import FOREGROUND, SHADOW
+from stillscene.models._shared.staged import REPLACE
 from stillscene.models.joint_meanshift import JointMeanShift
 from stillscene.models.meanshift.explanation import Explanation
 from stillscene.models.meanshift.model import MeanShift
@@ -24,11 +25,12 @@ REASONS = {
     "too small": "under min_area",
     "too thin": "removed by the opening",
     "speck": "small, and not near a blob of the last frame",
-    "faint": "few of its pixels score strongly",
+    "faint": "the decision is sure of few of its pixels",
     "soft": "its outline is not an edge in the frame",
-    "familiar": "like the background around it",
+    "ghost": "taken for changed background, which replaces the model's",
     "shadow": "the background, only darker",
-    "scattered": "removed by the method's or the stages' clean-up",
+    "familiar": "taken for noise, light or background that moves",
+    "scattered": "removed by the method's own clean-up",
 }
 """Why pixels that score above the threshold may not be in the mask."""
 
@@ -37,7 +39,7 @@ _VERDICTS = {
     verdicts.SPECK: "speck",
     verdicts.FAINT: "faint",
     verdicts.SOFT: "soft",
-    verdicts.FAMILIAR: "familiar",
+    REPLACE: "ghost",
 }
 _EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 _PROBE_STEP = 5  # levels; a change of sides is then narrowed down to one level
@@ -133,7 +135,8 @@ def process_and_explain(
     reject("too thin", dropped & ~taken)
     reject("shadow", (result.mask == SHADOW) & ~taken)
     above = result.score > 1
-    reject("scattered", above & ~_touching(above, taken))
+    is_staged = isinstance(pipeline.detector, SceneDetector)
+    reject("familiar" if is_staged else "scattered", above & ~_touching(above, taken))
     return result, sorted(rejections, key=lambda blob: -blob.area), painted
 
 

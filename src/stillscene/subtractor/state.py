@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from stillscene.compute import Buffer
 from stillscene.models.base import Stateful
+from stillscene.scene.decision.history import FIELDS
+from stillscene.scene.decision.reduction import count_halvings
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -121,7 +123,24 @@ def _from_format_1(old: Arrays) -> Arrays:
     return new | {"intake.unchecked": np.array(0), "intake.misfits": np.zeros(len(low), np.int64)}
 
 
-MIGRATIONS: dict[int, Callable[[Arrays], Arrays]] = {1: _from_format_1}
+def _from_format_2(old: Arrays) -> Arrays:
+    """The scene stages keep their model. What they did not yet remember starts empty."""
+    if "changes.history" not in old:
+        return old
+    new = {key: array for key, array in old.items() if key != "buffers.calm"}
+    background = old["model.background"]
+    cameras, height, width = background.shape[:3]
+    halvings = count_halvings(height, width)
+    reduced = -(-height >> halvings), -(-width >> halvings)
+    return new | {
+        "changes.history": np.pad(old["changes.history"], [(0, 0), (0, 4)]),
+        "known.standing": background,
+        "known.former": np.zeros_like(background),
+        "decision.history": np.zeros((cameras, *reduced, FIELDS), np.float32),
+    }
+
+
+MIGRATIONS: dict[int, Callable[[Arrays], Arrays]] = {1: _from_format_1, 2: _from_format_2}
 """For each old format, what turns the state of a model that has started into the next format's."""
 
 FORMAT_VERSION = max(MIGRATIONS) + 1

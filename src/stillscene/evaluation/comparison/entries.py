@@ -145,7 +145,8 @@ def _inspect_class(name: str) -> tuple[bool, str]:
 
 def _own_code() -> str:
     root = Path(__file__).parents[2]
-    return _digest(sorted(f for name in _DECIDING_PACKAGES for f in (root / name).rglob("*.py")))
+    files = [file for name in _DECIDING_PACKAGES for file in (root / name).rglob("*")]
+    return _digest(sorted(file for file in files if file.suffix in (".py", ".npz")))
 
 
 def _version(module: str) -> str:

@@ -17,7 +17,17 @@ from stillscene.jobs.inspect.findings import InspectedFrame
 from stillscene.jobs.inspect.pixel import draw_pixel
 from stillscene.subtractor.inspection import REASONS
 
-_COLOURS = ("#56b4e9", "#a3e635", "#f0e442", "#ff9f1c", "#ff5c5c", "#e879f9", "#2dd4a7", "#b8b8b8")
+_COLOURS = (
+    "#56b4e9",
+    "#a3e635",
+    "#f0e442",
+    "#ff9f1c",
+    "#ff5c5c",
+    "#8c9eff",
+    "#2dd4a7",
+    "#e879f9",
+    "#b8b8b8",
+)
 _REASON_COLOURS = dict(zip(REASONS, _COLOURS, strict=True))
 _SCORE_COLOURS = LinearSegmentedColormap.from_list(
     "score", [(0, "#000000"), (0.254, "#3b6ea8"), (0.2541, "#d9541e"), (1, "#fff3b0")]

@@ -17,10 +17,10 @@ UNIT, TOLERANCE_SCALE, HALVINGS, FROM_BLACK = range(4)
 every allowance for a change of light or position, also as a number of halvings. For bright 8-bit
 colour these are 1, 1 and 0. Last, whether level 0 is true black."""
 
-RESTART, HURRY, ALIGN, SHAKING, SETTLE, PRIMING, FLAGS = range(7)
+RESTART, HURRY, ALIGN, SHAKING, PROVED, PRIMING, FLAGS = range(7)
 """Entries of `Context.camera_flags`, which are true for a camera that is to start again, to follow
-changing light, to be searched for a shift, to allow for shake, to clear what a restart has left
-behind, or to learn from scattered frames before the first."""
+changing light, to be searched for a shift, to allow for shake, to have its calm background
+remembered, or to learn from scattered frames before the first."""
 
 
 class Context(NamedTuple):

@@ -1,0 +1,1 @@
+"""Rebuilds the weights of the default detector's decision: see docs/training.md."""

@@ -1,0 +1,1 @@
+"""Random drawn scenes with exact truth. No real picture goes into them."""
