@@ -113,3 +113,8 @@ def test_the_background_is_guessed_in_infrared_but_not_for_another_scene_or_the_
     np.testing.assert_allclose(guess, infrared.astype(int), atol=3)
     assert guess_background(ground(seed=1), GROUND) is None
     assert guess_background(painted(GROUND, BOX), GROUND) is None
+
+
+def test_a_nearly_plain_frame_is_not_the_old_scene_relit():
+    old = ground(spread=40)
+    assert guess_background(old // 8 + np.uint8([190, 112, 112]), old) is None

@@ -92,7 +92,7 @@ class SceneDetector(Detector):
         mask, score = self._segment(frame)
         if self.changes.suspect_shake():  # A camera that was still is now searched for its shift.
             mask, score = self._segment(frame)
-        if may_learn and self._restart_changed_scenes():  # as when a camera switches to infrared
+        if may_learn and self._restart_changed_scenes(frame):  # as at a switch to infrared
             mask, score = self._segment(frame)
             if self.changes.suspect_shake():  # The new background can give a hint of its own.
                 mask, score = self._segment(frame)
@@ -163,12 +163,12 @@ class SceneDetector(Detector):
     def draw_background(self, out: Buffer) -> None:
         self.light.relight_background(out)
 
-    def _restart_changed_scenes(self) -> bool:
+    def _restart_changed_scenes(self, frame: Buffer) -> bool:
         """Restart the cameras whose model no longer fits their scene. Tell if there were any."""
         if not (self._settings.light and self.model.ready):
             return False
         doubted, background = self.changes.in_doubt(self.frames), self.model.background
-        pictures = relearning.new_backgrounds(self._aligned, background, self.known, doubted)
+        pictures = relearning.new_backgrounds(frame, self._aligned, background, self.known, doubted)
         if pictures:
             image = self._grid.image(self.dtype, background.shape[-1], keep=False)
             old = enumerate(background.peek())

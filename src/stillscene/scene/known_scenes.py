@@ -44,7 +44,7 @@ class KnownScenes(Stateful):
         known = self._buffers.background, self.standing, self.former
         self._grid.run(copy_proved, self._buffers.camera_flags, *known)
 
-    def recognise(self, frame: Buffer, camera: int) -> NDArray[Any] | None:
+    def recognise(self, frame: Buffer, aligned: Buffer, camera: int) -> NDArray[Any] | None:
         """Return a picture to start again from, if the frame shows a known scene, perhaps moved.
 
         That is the known background or, if the scene has moved, the frame.
@@ -58,7 +58,7 @@ class KnownScenes(Stateful):
         def error(picture: NDArray[np.float32]) -> float:
             return float(np.minimum(abs(seen - picture), most).mean())
 
-        seen = luma(frame)
+        seen = luma(aligned)
         allowed = min(_GOOD_FIT * most, _BETTER_FIT * error(luma(self._buffers.background)))
         for known in (self.standing, self.former):
             if not (picture := luma(known)).any() or min(seen.shape) < _LEAST_SIDE:

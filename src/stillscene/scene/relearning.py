@@ -15,23 +15,28 @@ from stillscene.scene.known_scenes import KnownScenes
 _MOST_SAMPLES = 4000
 _ROUNDS = 8
 _GOOD_FIT = 0.2  # the typical error of a good fit, as a share of the typical variation
+_LEAST_CONTRAST = 0.2  # the share of its contrast that a scene keeps in any light
 _OUTLIER = 4  # typical errors
 _LEAST_OUTLIER = 8  # levels
 
 
 def new_backgrounds(
-    frame: Buffer, background: Buffer, known: KnownScenes, doubted: dict[int, Doubt]
+    frame: Buffer,
+    aligned: Buffer,
+    background: Buffer,
+    known: KnownScenes,
+    doubted: dict[int, Doubt],
 ) -> dict[int, NDArray[Any]]:
     """Return the cameras that should start again, each with the picture to start from.
 
     Those are the `doubted` ones whose frame is a known scene or their old one relit, or whose
-    doubt is certain.
+    doubt is certain. A new scene is taken as it came: its shift onto the old one means nothing.
     """
     pictures = {}
     for camera, doubt in doubted.items():
-        picture = known.recognise(frame, camera)
+        picture = known.recognise(frame, aligned, camera)
         if picture is None and doubt != Doubt.SOME:
-            picture = guess_background(frame.get()[camera], background.peek()[camera])
+            picture = guess_background(aligned.get()[camera], background.peek()[camera])
         if picture is None and doubt == Doubt.CERTAIN:
             picture = frame.get()[camera]
         if picture is not None:
@@ -68,8 +73,11 @@ def guess_background(frame: NDArray[Any], background: NDArray[Any]) -> NDArray[A
     if np.median(unchanged) < 2 * typical:
         return None
     # The light alone must not be what explains the frame, or a plain object would pass.
-    smooth = np.linalg.lstsq(lamps[sample], new[sample, 0], rcond=None)[0]
-    if typical > _GOOD_FIT * np.median(np.abs(lamps[sample] @ smooth - new[sample, 0])):
+    lumas = np.column_stack([new[sample, 0], 128 * (old[sample, 0] + 1)])
+    smooth = lamps[sample] @ np.linalg.lstsq(lamps[sample], lumas, rcond=None)[0]
+    patterns = np.median(np.abs(smooth - lumas), axis=0)
+    contrast, old_contrast = patterns / (lumas.mean(axis=0) + 1)
+    if typical > _GOOD_FIT * patterns[0] or contrast < _LEAST_CONTRAST * old_contrast:
         return None
     fits = fit.reshape(lamps.shape[1], -1, channels)
     guess = sum(lamp[:, None] * (mixture @ part) for lamp, part in zip(lamps.T, fits, strict=True))

@@ -38,7 +38,7 @@ not sure of are `FAINT`."""
 SPECK_AREA, SPECK_REACH = 30, 8  # a blob this small must have been this near on the last frame
 SURE_SHARE = 0.2  # of an object's pixels
 HOLE_SHARE = 0.1  # a hole is filled unless it is larger than this share of its blob
-SHOW_EDGES, HOLD_EDGES = 0.08, 0.2  # the shares of its outline that must be new edges
+SHOW_EDGES, HOLD_EDGES = 0.04, 0.1  # the shares of its outline that must be new edges
 HOLD_RATIO = 0.7  # new edges for each old one
 
 
