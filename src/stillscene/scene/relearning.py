@@ -36,7 +36,7 @@ def new_backgrounds(
     for camera, doubt in doubted.items():
         picture = known.recognise(frame, aligned, camera)
         if picture is None and doubt != Doubt.SOME:
-            picture = guess_background(aligned.get()[camera], background.peek()[camera])
+            picture = guess_background(aligned.peek()[camera], background.peek()[camera])
         if picture is None and doubt == Doubt.CERTAIN:
             picture = frame.get()[camera]
         if picture is not None:

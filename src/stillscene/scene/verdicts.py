@@ -13,8 +13,9 @@ from stillscene.imaging.components import (
     paint,
     row_runs,
 )
-from stillscene.imaging.labels import FOREGROUND, THRESHOLD
+from stillscene.imaging.labels import FOREGROUND
 from stillscene.models._shared.staged import HOLD, LEARN
+from stillscene.models.base import threshold_scores
 from stillscene.scene.buffers import Buffers
 from stillscene.scene.outlines import (
     EXPECTED,
@@ -63,7 +64,8 @@ def judge(grid: Grid, buffers: Buffers, frame: Buffer, min_area: int, cleanup: b
 
 @kernel
 def threshold_candidates(score: View, candidates: View, verdicts: View) -> None:
-    candidates[0], verdicts[0] = where(score[0] > THRESHOLD, u8(FOREGROUND), 0), LEARN
+    threshold_scores(score, candidates)
+    verdicts[0] = LEARN
 
 
 @kernel
