@@ -3,8 +3,12 @@
 import csv
 import json
 
+import av
 import numpy as np
 
+from stillscene.jobs.live import Camera
+from stillscene.jobs.live.analysis import Analysis
+from stillscene.jobs.live.reporting import Reporter
 from stillscene.models.base import Model
 
 WIDTH, HEIGHT, SIDE, FPS = 64, 48, 10, 20
@@ -77,3 +81,16 @@ def record(out):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def watch_frames(frames, **options):
+    """Return the lines and the notes of a camera that gives these frames from 500 s on."""
+    lines, notes = [], []
+    reporter = Reporter(Camera("rtsp://127.0.0.1/x", "yard", **options), lines.append, notes.append)
+    reporter.clock = float
+    analysis = Analysis(reporter, threads=1)
+    for index, pixels in enumerate(frames):
+        analysis.examine(av.VideoFrame.from_ndarray(pixels), 500 + index / 20, 1 / 20)
+    analysis.interrupt("stopped")
+    analysis.save()
+    return lines, notes

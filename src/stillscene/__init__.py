@@ -18,6 +18,7 @@ _HOMES = {
     "compare": "evaluation.comparison",
     "detect": "jobs.api",
     "evaluate": "evaluation.scoring",
+    "evaluate_tracks": "jobs.track_scoring",
     "inspect": "jobs.inspect",
     "load": "subtractor",
     "methods": "models",

@@ -3,6 +3,7 @@ from stillscene.evaluation.scoring import evaluate as evaluate
 from stillscene.io import read as read
 from stillscene.jobs.api import detect as detect
 from stillscene.jobs.inspect import inspect as inspect
+from stillscene.jobs.track_scoring import evaluate_tracks as evaluate_tracks
 from stillscene.models import methods as methods
 from stillscene.models.meanshift.histogram import Histogram as Histogram
 from stillscene.opencv import BackgroundSubtractor as BackgroundSubtractor

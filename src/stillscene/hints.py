@@ -18,7 +18,7 @@ _COUNTERPARTS = {
     "kernel_size erode k": ("opening", ""),
     "dilate holes": ("closing", ""),
     "min_size min_contour_area": ("min_area", "in square pixels"),
-    "max_area max_size max_width max_height": ("", "objects have no upper limit on their size"),
+    "max_size max_width max_height": ("max_area", "in square pixels"),
     "region_of_interest roi region add_region load_region shape a": ("include", "by its corners"),
     "min_event_length min_duration l": ("min_length", "in seconds"),
     "time_before_event tb": ("padding", "in seconds"),

@@ -23,7 +23,7 @@ MEANT = {
     "method": "bg_subtractor model metod",
     "threads": "thread",
     "jobs": "job",
-    "": "max_area max_length min_speed foreground night event time mode learning_rate unshake x",
+    "": "min_speed foreground night event time mode learning_rate unshake x",
 }
 
 
@@ -56,7 +56,7 @@ def test_a_hint_is_the_option_that_was_meant_or_none(complaints, meant, names):
     [
         ("threshold", "a higher value finds more.*other methods: meanshift, frame-difference"),
         ("components", r"belongs to other methods: mog\."),
-        ("max_area", "no upper limit"),
+        ("max_size", "in square pixels"),
     ],
 )
 def test_a_hint_says_what_differs(complaints, name, remark):

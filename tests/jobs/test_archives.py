@@ -132,7 +132,7 @@ def test_one_recording_resumes_in_its_own_layout():
     detect("night/back/dawn.npy")
     assert skipped(detect("night/back/dawn.npy", resume=True)) == ["out"]
     assert sorted(path.name for path in Path("out").iterdir()) == [
-        *("events.csv", "objects.csv", "run.json")
+        *("events.csv", "objects.csv", "run.json", "tracks.csv")
     ]
 
 
@@ -230,7 +230,7 @@ def test_a_checkpoint_that_is_not_plain_whole_data_is_ignored(fault):
     if fault == "code":
         file.rename(file.with_suffix(".events")).write_bytes(pickle.dumps(Path("elsewhere")))
     else:
-        later = text.replace('"format": 1', '"format": 2')
+        later = text.replace('"format": 2', '"format": 3')
         file.write_text(text[:-9] if fault == "cut short" else later)
     crossing.stack("camera/2.npy", np.load("camera/1.npy"))
     report = detect("camera", continuous=True, resume=True)

@@ -40,7 +40,7 @@ def test_the_defaults_give_objects_events_clips_and_a_page(tmp_path):
     assert (report.status, report.frames, report.seconds) == ("complete", 60, 3)
     assert {path.relative_to(out).as_posix() for path in crossing.snapshot(out)} == {
         *("run.json", "objects.csv", "events.csv", "index.html"),
-        *("clips/0001.mp4", "thumbnails/0001.jpg"),
+        *("clips/0001.mp4", "thumbnails/0001.jpg", "tracks.csv", "tracks/0001.jpg"),
     }
     assert set(boxes(out)) >= set(range(30, 45))
     assert (report.events[0].start, report.events[0].end) == pytest.approx((1.25, 2.2), abs=0.2)
@@ -98,13 +98,14 @@ def test_regions_hide_motion_and_zones_split_it(yard, tmp_path):
     Image.fromarray(np.mgrid[:48, :64][1] >= 40).save(tmp_path / "wall.png")
     zones = {"left": "0,0 10,48", "right": [[30, 0], [64, 48]], "sky": "0,0 64,8"}
     report = detect(yard, tmp_path / "out", exclude=tmp_path / "wall.png", zone=zones, min_length=0)
-    assert max(left + width for left, _, width, _ in boxes(tmp_path / "out").values()) == 40
+    areas = [int(row["area"]) for row in table(tmp_path / "out/objects.csv")]
+    assert areas == [100] * 14 + [80, 60, 40, 20]  # as it goes behind the wall
     found = [(event.zone, event.first_frame, event.peak_area) for event in report.events]
     assert found == [("left", 25, 60), ("right", 34, 100)]
 
 
-@pytest.mark.parametrize(("ignore_still", "end"), [(False, 2.95), (True, 1.45)])
-def test_a_parked_object_keeps_its_event_open_unless_ignored(tmp_path, ignore_still, end):
+@pytest.mark.parametrize(("ignore_still", "end"), [(False, 2.95), (True, 1.45), (None, 1.45)])
+def test_a_parked_object_keeps_its_event_open_only_if_asked(tmp_path, ignore_still, end):
     pictures = crossing.frames(visits=[range(5, 11)])
     pictures[11:] = pictures[10]
     parked = crossing.stack(tmp_path / "parked.npy", pictures)

@@ -14,6 +14,7 @@ import pytest
 from cameras import FPS, MEDIAMTX, Command, Publisher, Scene, Server, free_port, moment, wait_until
 from PIL import Image
 
+import stillscene
 from stillscene.io import read
 from stillscene.io.streams import connection
 from stillscene.jobs.live import Camera, watch
@@ -248,7 +249,8 @@ def test_a_model_survives_a_restart_and_a_damaged_one_is_set_aside(tmp_path):
         scene.moving = False
         [saved] = tmp_path.iterdir()
         assert run(min_area=2).lines == []  # other settings, so another model
-        run().next("event-start")  # only the saved model knows of the square that has gone
+        assert stillscene.load(saved).background()[..., 0].max() > 200  # the square
+        assert run().notes[0].endswith(f"carrying on from {saved}")
         saved.write_bytes(b"damaged")
         assert "starting afresh" in run().notes[0]
     assert saved.with_suffix(".unreadable").read_bytes() == b"damaged"

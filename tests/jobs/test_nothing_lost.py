@@ -18,6 +18,7 @@ from stillscene.io.results.folder import ResultFolder
 from stillscene.io.results.tables import ObjectTable
 from stillscene.io.results.video import Overlay
 from stillscene.jobs.recording.saving import FrameCounter
+from stillscene.objects.tracking import hindsight
 
 
 @pytest.fixture
@@ -123,6 +124,7 @@ def test_a_signal_amid_a_frames_results_waits_for_the_rest(yard, out, monkeypatc
         write(table, findings)
 
     monkeypatch.setattr(ObjectTable, "write", interrupted)
+    monkeypatch.setattr(hindsight, "LOOK_AHEAD_FRAMES", 5)
     before = signal.signal(number, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -130,14 +132,15 @@ def test_a_signal_amid_a_frames_results_waits_for_the_rest(yard, out, monkeypatc
         assert signal.getsignal(number) is signal.default_int_handler
     finally:
         signal.signal(number, before)
-    assert (check_files(out), max(boxes(out))) == (35, 34)
+    assert (check_files(out), max(boxes(out))) == (40, 39)  # with the frames held back
 
 
 def test_a_run_that_is_killed_has_never_claimed_to_be_complete(yard, out, monkeypatch):
     monkeypatch.setattr(FrameCounter, "RECORD_SECONDS", 0)
+    monkeypatch.setattr(hindsight, "LOOK_AHEAD_FRAMES", 5)
     seen = []
     detect(yard, out, threads=1, progress=lambda done, _: done and seen.append(record(out)))
-    assert [run["frames"] for run in seen] == list(range(1, 61))
+    assert [run["frames"] for run in seen] == [0] * 5 + list(range(1, 56))
     assert {(run["status"], run["finished"]) for run in seen} == {("partial", False)}
 
 

@@ -17,7 +17,6 @@ import stillscene
 from stillscene.io.results import masks
 from stillscene.io.results.drawing import Display
 from stillscene.io.results.tables import _run_lengths
-from stillscene.objects.tracking import Object
 
 
 def truth():
@@ -120,8 +119,7 @@ def test_run_lengths_give_the_mask_back(seed):
     left, top = rng.integers(2, size=2)
     mask = np.zeros((4, 5), bool)
     mask[top:, left:] = rng.random((4 - top, 5 - left)) < 0.7
-    where = Object(1, left, top, 5 - left, 4 - top, 0, 0, 0, 0, True)
-    lengths = _run_lengths(mask[top:, left:], where, 4, 5)
+    lengths = _run_lengths(mask[top:, left:], (left, top), 4, 5)
     assert np.array_equal(np.repeat(np.arange(len(lengths)) % 2, lengths), mask.T.ravel())
     assert all(lengths[1:])
 

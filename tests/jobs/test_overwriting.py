@@ -157,4 +157,4 @@ def test_results_of_the_first_release_are_known(folder, how):
     input, out = (["yard.npy"], "archive") if "/" in folder else ("yard.npy", folder)
     assert detect(input, out, save="objects", **{how: True}).status == "complete"
     left = {name for name in names_in(folder) if name != ".coco.json.part"}
-    assert left == {"run.json", "objects.csv", *mine}
+    assert left == {"run.json", "objects.csv", "tracks.csv", *mine}

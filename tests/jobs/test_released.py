@@ -10,20 +10,16 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-import av
 import crossing
 import numpy as np
 import pytest
-from crossing import table
+from crossing import table, watch_frames
 
 import stillscene
 from stillscene.jobs import api
 from stillscene.jobs import settings as job_settings
 from stillscene.jobs.analyser import Analyser
 from stillscene.jobs.fingerprint import fingerprint_of, model_fingerprint
-from stillscene.jobs.live import Camera
-from stillscene.jobs.live.analysis import Analysis
-from stillscene.jobs.live.reporting import Reporter
 from stillscene.jobs.settings import Settings
 from stillscene.parameters import parameter
 from stillscene.subtractor import options as detector_options
@@ -71,18 +67,6 @@ def resume(out, **options):
     return [each.skipped for each in report.files]
 
 
-def watch_frames(frames, **options):
-    lines, notes = [], []
-    reporter = Reporter(Camera("rtsp://127.0.0.1/x", "yard", **options), lines.append, notes.append)
-    reporter.clock = float
-    analysis = Analysis(reporter, threads=1)
-    for index, pixels in enumerate(frames):
-        analysis.examine(av.VideoFrame.from_ndarray(pixels), 500 + index / 20, 1 / 20)
-    analysis.interrupt("stopped")
-    analysis.save()
-    return lines, notes
-
-
 def test_every_method_keeps_its_fingerprints():
     for method, expected in json.loads(Path("fingerprints.json").read_text()).items():
         settings = Settings.from_options(method, scale=0.5, sensitivity=2)
@@ -111,7 +95,7 @@ def test_an_archive_goes_on_from_its_checkpoint_in_mid_event():
 def test_a_camera_goes_on_from_its_model():
     (saved,) = Path("state").iterdir()
     # A new model would take the square of the first frame for background.
-    lines, notes = watch_frames(FRAMES[[30] * 10], **LIVE)
+    lines, notes = watch_frames(FRAMES[30:40], **LIVE)
     assert notes[0] == f"yard: carrying on from {saved}"
     assert [line["type"] for line in lines] == ["event-start", "event-end"]
     assert (lines[1]["seconds"], lines[1]["peak_area"]) == (0.45, 100)

@@ -6,7 +6,12 @@ import json
 import numpy as np
 import pytest
 
-from stillscene.objects.events import EventFinder, EventSettings
+from stillscene.objects.events import Activity, Cause, EventFinder, EventSettings
+from stillscene.objects.questions import TrackQuestions
+
+
+def motion(areas, snapshot=None):
+    return {Cause("motion", z): Activity(a, snapshot=snapshot) for z, a in areas.items() if a}
 
 
 def notices(activity, fps=10, times=None, **settings):
@@ -15,7 +20,7 @@ def notices(activity, fps=10, times=None, **settings):
     told = []
     for frame, area in enumerate(activity):
         time = frame / fps if times is None else times[frame]
-        new = finder.update(frame, time, {"": int(area)}, snapshot=f"picture {frame}")
+        new = finder.update(frame, time, motion({"": int(area)}, f"picture {frame}"))
         told += [(frame, *notice) for notice in new]
     return told + [(None, *notice) for notice in finder.finish()]
 
@@ -99,20 +104,22 @@ def test_up_to_60_frames_a_second_the_defaults_are_their_seconds(fps):
 def test_a_finder_goes_on_from_its_state_as_json():
     finder, copy = (EventFinder(EventSettings(min_length=0.4), 0.1) for _ in range(2))
     for frame in range(5):
-        finder.update(frame, frame / 10, {"door": 5, "drive": max(frame - 2, 0)})
+        finder.update(frame, frame / 10, motion({"door": 5, "drive": max(frame - 2, 0)}))
     finder.rebase(0.5)
     copy.restore(json.loads(json.dumps(finder.state())))
     for frame in range(2):
-        copy.update(frame, frame / 10, {"door": 3, "drive": 1})
+        copy.update(frame, frame / 10, motion({"door": 3, "drive": 1}))
     found = [(event.number, event.start, event.end, event.peak_area) for event in copy.open]
     assert found == [(1, -0.5, 0.1, 3), (2, -0.2, 0.1, 1)]
 
 
 def test_zones_and_scene_changes_have_events_of_their_own():
     finder = EventFinder(EventSettings(min_length=0.2), 0.1)
-    finder.update(0, 0.0, {"door": 5, "drive": 0})
-    finder.update(1, 0.1, {"door": 5, "drive": 2}, scene_change=True)
-    finder.update(2, 0.2, {"door": 0, "drive": 3})
+    finder.update(0, 0.0, motion({"door": 5, "drive": 0}))
+    finder.update(
+        1, 0.1, motion({"door": 5, "drive": 2}) | {Cause("scene-change", ""): Activity(0)}
+    )
+    finder.update(2, 0.2, motion({"door": 0, "drive": 3}))
     found = {(event.kind, event.zone): event.start for event in finder.open}
     assert found == {("motion", "door"): 0, ("motion", "drive"): 0.1, ("scene-change", ""): 0.1}
     assert len(finder.finish()) == 3
@@ -131,12 +138,46 @@ def test_every_start_has_one_end_and_events_never_overlap(seed):
 
 def test_at_1000_frames_a_second_the_frames_that_are_skipped_count_too():
     finder = EventFinder(EventSettings(), 0.01, every=10)
-    found = [finder.update(10 * i, i / 100, {"": int(4 <= i < 10)}) for i in range(30)]
+    found = [finder.update(10 * i, i / 100, motion({"": int(4 <= i < 10)})) for i in range(30)]
     ended = [event for change, event in itertools.chain(*found) if change == "end"]
     assert [(event.first_frame, event.last_frame) for event in ended] == [(40, 90)]
 
 
 def test_irregular_time_lapse_has_no_pauses():
     finder, times = EventFinder(EventSettings(), 16), itertools.accumulate([2, 2, 30, 2, 3, 29] * 5)
-    found = [finder.update(i, time, {"": 1}) for i, time in enumerate(times)] + [finder.finish()]
+    found = [finder.update(i, time, motion({"": 1})) for i, time in enumerate(times)] + [
+        finder.finish()
+    ]
     assert [change for change, _ in itertools.chain(*found)] == ["start", "end"]
+
+
+def test_a_long_event_is_split_with_no_frame_left_out():
+    assert spans("0" + "1" * 21 + "0" * 20, max_length=1) == [(1, 10), (11, 20), (21, 21)]
+
+
+def test_an_event_lists_its_objects_once_each():
+    finder = EventFinder(EventSettings(), 0.1)
+    for frame, ids in enumerate([[4], [4, 2], [2], [2, 4, 9]]):
+        finder.update(frame, frame / 10, {Cause("motion", ""): Activity(5, ids)})
+    assert [event.objects for _, event in finder.finish()] == [[4, 2, 9]]
+
+
+def test_an_event_begins_when_its_object_did_and_is_told_at_once():
+    finder = EventFinder(EventSettings(), 0.1)
+    for frame in range(10):
+        finder.update(frame, frame / 10, {})
+    ((change, event),) = finder.update(10, 1.0, {Cause("motion", ""): Activity(5, [1], 0.4)})
+    assert (change, event.start, event.first_frame) == ("start", 0.6, 6)
+
+
+def test_each_object_stays_by_its_own_clock():
+    finder = EventFinder(EventSettings(), 0.5, questions=TrackQuestions(dwell=4))
+    present = {1: range(0, 7), 2: range(5, 12), 3: [*range(2, 6), *range(9, 14)]}
+    told = []
+    for frame in range(30):
+        here = {Cause("dwell", "", id): Activity(9, [id]) for id in present if frame in present[id]}
+        told += finder.update(frame, frame / 2, here)
+    assert [(change, e.objects, e.start, e.end) for change, e in told] == [
+        ("start", [3], 1, 5),
+        ("end", [3], 1, 6.5),
+    ]

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from matplotlib.path import Path as Outline
 
+from stillscene.objects.found import Object
 from stillscene.objects.regions import Regions, RegionSettings
 from stillscene.objects.scaling import Scaling
-from stillscene.objects.tracking import Object
 
 SAME = Scaling(40, 30, 40, 30)
 TRIANGLE = ((0.0, 0.0), (20.0, 0.0), (20.0, 10.5))
@@ -46,7 +46,8 @@ def test_zones_may_be_a_table_or_text_and_survive_a_second_reading():
     ("settings", "cause"),
     [
         ({"include": "0,0 20,0 20"}, "two or more x,y corners"),
-        ({"include": "0.1,0.1 0.9,0.9"}, "fractions"),
+        ({"include": "circle 5,5"}, "must be like"),
+        ({"include": "circle 5,5 -2"}, "must be like"),
         ({"include": "50,50 90,90"}, "covers no pixel of the 40x30"),
         ({"exclude": "0,0 40,30"}, "no pixel to look at"),
         ({"zone": "0,0 9,9"}, "needs a name"),
@@ -79,11 +80,11 @@ def test_exclusion_wins_and_shapes_are_in_source_pixels(white):
 
 
 def test_areas_count_the_source_pixels_within_each_zone():
-    runs = np.array([[0, 2, 3, 9], [0, 3, 0, 4]], np.int32)
+    runs = np.array([[0, 2, 3, 9], [1, 3, 0, 4]], np.int32)
     half = Scaling(20, 15, 40, 30)
-    assert regions(half).areas(runs) == {"": 40}
+    assert regions(half).areas(runs, 2).tolist() == [[24, 16]]
     zones = {"left": "0,0 10,30", "right": "10,0 40,30", "low": "0,20 40,30"}
-    assert regions(half, zone=zones).areas(runs) == {"left": 24, "right": 16, "low": 0}
+    assert regions(half, zone=zones).areas(runs, 2).tolist() == [[8, 16], [16, 0], [0, 0]]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -95,8 +96,8 @@ def test_areas_are_those_of_the_zones_masks(seed):
     runs = rng.permutation(np.column_stack([y[::2] * 0, y[::2], x[::2], x[1::2]]).astype(np.int32))
     found = regions(image=image, zone=zones, exclude="5,5 9,9")
     masks = {n: regions(image=image, include=zones[n], exclude="5,5 9,9").watched for n in zones}
-    assert found.areas(runs) == {name: (masks[name] & foreground).sum() for name in zones}
-    assert found.areas(runs[:0]) == dict.fromkeys(zones, 0)
+    assert found.areas(runs, 1).tolist() == [[(masks[name] & foreground).sum()] for name in zones]
+    assert not found.areas(runs[:0], 1).any()
 
 
 def test_small_zones_take_little_memory():
@@ -136,3 +137,23 @@ def test_a_scaled_box_is_that_of_the_enlarged_mask():
     assert found[1:5] == (x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1)
     assert (found.x, found.y) == pytest.approx((x.mean(), y.mean()), abs=0.5)
     assert found.area == pytest.approx(len(x), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "circle", ["circle 20,12 9", "Circle: 20, 12, 9", "circle(20,12,9)", "circle 0.5,.4 0.225"]
+)
+def test_a_circle_holds_the_pixels_within_its_radius(circle):
+    y, x = np.mgrid[:30, :40] + 0.5
+    assert np.array_equal(regions(include=circle).watched, np.hypot(x - 20, y - 12) < 9)
+
+
+def test_a_file_may_be_called_circle():
+    assert RegionSettings(include=["circle.png", "circle 1.png"]).images == [
+        *("circle.png", "circle 1.png")
+    ]
+
+
+@pytest.mark.parametrize("scaling", [Scaling(40, 30, 40, 30), Scaling(20, 15, 40, 30)])
+def test_fractions_are_of_the_picture(scaling):
+    found, expected = (regions(scaling, include=shape) for shape in ("0.25,0 1,0.6", "10,0 40,18"))
+    assert np.array_equal(found.watched, expected.watched)

@@ -1,110 +1,244 @@
-"""Identities through motion, gaps, crossings and fragments."""
+"""What the tracker takes for objects, and how their identities last, on masks that are drawn."""
 
 import numpy as np
 import pytest
-from reference import tracking as reference
 
-from stillscene.objects.tracking import Tracker, describe
+from stillscene.objects.blobs import find_blobs
+from stillscene.objects.found import describe, identified
+from stillscene.objects.tracking import Hindsight, Tracker
 
-
-class Boxes:
-    """Stands in for the blobs of solid boxes, each given as (left, top, width, height)."""
-
-    def __init__(self, *boxes):
-        self.left, self.top, self.width, self.height = np.array(boxes, int).reshape(-1, 4).T
-        self.area = self.width * self.height
-        self.x, self.y = self.left + (self.width - 1) / 2, self.top + (self.height - 1) / 2
-        self.score = np.full(len(self), 2.0)
-
-    def __len__(self):
-        return len(self.left)
+SIZE = (120, 320)
+RED, BLUE, GREY = (200, 40, 40), (40, 40, 200), (120, 120, 120)
 
 
-def identities(frames, fps=25):
-    tracker = Tracker()
-    return [
-        [found.id for found in tracker.update(Boxes(*boxes), index / fps)]
-        for index, boxes in enumerate(frames)
-    ]
+def draw(boxes, size=SIZE, posts=()):
+    """Each box is (left, top, width, height), and perhaps a colour. Later ones are in front."""
+    mask, pixels = np.zeros(size, np.uint8), np.zeros((*size, 3), np.uint8)
+    for left, top, width, height, *colour in boxes:
+        left, top = round(left), round(top)
+        window = np.s_[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
+        mask[window], pixels[window] = 255, colour[0] if colour else GREY
+    for left, right in posts:
+        mask[:, left:right] = 0
+    return find_blobs(mask), pixels
+
+
+def follow(frames, fps=25, look_ahead=True, max_area=np.inf, **drawing):
+    """Return each frame's objects."""
+    tracker, hindsight, past = Tracker(), Hindsight(1 / fps if look_ahead else None, max_area), []
+    for index, boxes in enumerate(frames):
+        tracked = tracker.update(*draw(boxes, **drawing), index / fps, 1 / fps)
+        past += hindsight.add(tracked, index / fps, None)
+    return [identified(frame.rows.tolist()) for frame in past + hindsight.drain({})]
+
+
+def ids(*arguments, **options):
+    return [[found.id for found in objects] for objects in follow(*arguments, **options)]
+
+
+def from_left(objects):
+    return [found.id for found in sorted(objects, key=lambda found: found.x)]
+
+
+def passers(width=14, height=40):
+    """Return frames that teach the usual size, and take the identity 1."""
+    return [[(4 * step - width, 40, width, height)] for step in range(90)] + [[]] * 15
 
 
 def test_describe_gives_plain_values_and_no_identity():
-    (found,) = describe(Boxes((4, 6, 3, 5)))
-    assert found == (None, 4, 6, 3, 5, 15, 5.0, 8.0, 2.0, None)
+    (found,) = describe(draw([(4, 6, 3, 5)])[0])
+    assert found[:8] == (None, 4, 6, 3, 5, 15, 5.0, 8.0) and found[9:] == (None, None)
     assert type(found.left) is int
-    assert describe(Boxes()) == []
 
 
-@pytest.mark.parametrize(("side", "speed"), [(2, 10), (20, 1), (20, 30)])
-def test_identity_lasts_through_motion_and_a_dead_stop(side, speed):
-    frames = [[(speed * min(step, 15), 10, side, side)] for step in range(20)]
-    assert identities(frames) == [[1]] * 20
+@pytest.mark.parametrize(("side", "speed"), [(2, 8), (2, 0.3), (20, 1), (30, 9)])
+def test_what_moves_steadily_is_one_object_from_its_first_frame_and_through_a_dead_stop(
+    side, speed
+):
+    boxes = [(round(5 + speed * min(step, 30)), 10, side, side) for step in range(40)]
+    found = follow([[box] for box in boxes])
+    assert [[(each.id, *each[1:5]) for each in objects] for objects in found] == [
+        [(1, *box)] for box in boxes
+    ]
 
 
-def test_objects_that_pass_each_other_keep_their_identities():
-    frames = [[(8 * step, 10, 10, 10), (164 - 8 * step, 13, 10, 10)] for step in range(20)]
-    assert identities(frames) == [[1, 2]] * 20
+def test_without_a_look_ahead_an_object_is_reported_once_it_has_proved_itself():
+    found = ids([[(5 + 2 * step, 10, 12, 12)] for step in range(10)], look_ahead=False)
+    assert found == [[]] * 4 + [[1]] * 6
 
 
-@pytest.mark.parametrize(
-    ("absence", "fps", "after"),
-    [(10, 25, 1), (40, 25, 2), (2, 0.1, 1), (59, 1000, 1), (60, 1000, 2)],
-)
-def test_identity_outlasts_a_short_absence_only(absence, fps, after):
-    there = [[(10, 10, 8, 8)]]
-    assert identities(there * 3 + [[]] * absence + there, fps)[-1] == [after]
+NO_OBJECTS = {
+    "streak": [[(40 + 25 * step, 20, 30, 4)] for step in range(6)],
+    "blink": ([[(50, 50, 12, 12)]] * 25 + [[]] * 25) * 5,
+    "flicker": [[(50, 50, 8 + 9 * (step % 2), 12)] for step in range(250)],
+    "sway": [[(50 + 4 * np.sin(step / 4), 50, 20, 20)] for step in range(250)],
+    "flap": [[(50, 50, round(30 + 20 * np.sin(step / 12)), 20)] for step in range(250)],
+    "insect": [[(160 + 40 * np.sin(n / 4), 60 + 40 * np.cos(n / 3), 5, 5)] for n in range(50)],
+}
 
 
-def test_a_body_keeps_its_identity_when_a_fragment_lies_nearer():
-    frames = [[(10, 10, 40, 20)], [(28, 18, 3, 3), (32, 10, 36, 20)]]
-    assert identities(frames)[-1] == [2, 1]
+@pytest.mark.parametrize("name", NO_OBJECTS)
+def test_what_goes_nowhere_or_does_not_last_is_no_object(name):
+    assert not any(ids([[]] * 5 + NO_OBJECTS[name]))
+
+
+def test_what_arrives_and_stays_is_an_object_and_moves_for_a_second():
+    found = follow([[]] * 5 + [[(50, 50, 12, 12)]] * 100)[5:]
+    assert [each.moving for (each,) in found] == [True] * 25 + [False] * 75
+
+
+def test_what_comes_straight_at_the_camera_is_moving():
+    sides = [2 * round(10 * 1.01**step) for step in range(100)]
+    found = follow([[(160 - side // 2, 60 - side // 2, side, side)] for side in sides])
+    assert all(each.id == 1 and each.moving for (each,) in found)
+
+
+def test_in_time_lapse_one_frame_makes_an_object():
+    assert ids([[], [(50, 50, 12, 12)], [], []], fps=0.1) == [[], [1], [], []]
+
+
+@pytest.mark.parametrize("look_ahead", [True, False])
+def test_what_creeps_is_moving(look_ahead):
+    found = follow([[(20 + step / 10, 30, 40, 40)] for step in range(300)], 10, look_ahead)
+    assert all(each.moving for (each,) in found[0 if look_ahead else 60 :])
 
 
 def test_an_object_is_still_after_resting_and_moving_when_it_leaves():
-    tracker = Tracker()
     places = [*range(0, 50, 5), *[50, 51] * 20, 60]
-    moving = [tracker.update(Boxes((x, 0, 9, 9)), i / 25)[0].moving for i, x in enumerate(places)]
-    assert all(moving[:34]) and not any(moving[36:50]) and moving[50]
+    moving = [each.moving for (each,) in follow([[(x + 5, 5, 15, 15)] for x in places])]
+    assert all(moving[:34]) and not any(moving[37:50]) and moving[50]
+
+
+@pytest.mark.parametrize("look_ahead", [True, False])
+def test_objects_that_pass_each_other_keep_their_boxes_and_identities(look_ahead):
+    frames = [[(20 + 2 * n, 30, 14, 40, RED), (180 - 2 * n, 38, 14, 40, BLUE)] for n in range(80)]
+    found = follow(frames, look_ahead=look_ahead)
+    for boxes, objects in zip(frames[10:], found[10:], strict=True):
+        assert [each.id for each in objects] == [1, 2]
+        np.testing.assert_allclose([each[1:5] for each in objects], [b[:4] for b in boxes], atol=3)
+    assert [each.merged for n in (20, 40, 60) for each in found[n]] == [0, 0, 1, 1, 0, 0]
+
+
+def test_objects_that_meet_and_turn_back_are_told_apart_by_their_looks():
+    reach = [2 * min(n, 40, 95 - n) for n in range(95)]
+    frames = [[(20 + x, 30, 14, 40, RED), (182 - x, 30, 14, 40, BLUE)] for x in reach]
+    assert from_left(follow(frames)[-1]) == [1, 2]
+
+
+@pytest.mark.parametrize("post", [(100, 104), (100, 112), (100, 150)])
+def test_an_object_behind_a_post_stays_one_with_its_whole_box(post):
+    found = follow([[(20 + 2 * step, 30, 24, 40)] for step in range(100)], posts=[post])
+    assert [[each.id for each in objects] for objects in found] == [[1]] * 100
+    centres = [each.left + each.width / 2 for (each,) in found]
+    np.testing.assert_allclose(centres, 32 + 2 * np.arange(100), atol=(post[1] - post[0]) / 3 + 1)
+
+
+def test_a_lorry_among_cars_is_not_cut_in_two_by_a_post():
+    lorry = [[(3 * step - 70, 35, 70, 45)] for step in range(120)]
+    found = ids(passers(24, 20) + lorry, posts=[(150, 154)])
+    assert {id for each in found for id in each} == {1, 2}
+
+
+@pytest.mark.parametrize(("absence", "fps", "after"), [(50, 25, 1), (100, 25, 2), (150, 1000, 1)])
+def test_identity_outlasts_a_short_absence_only(absence, fps, after):
+    there = [[(20 + min(step, 20), 10, 12, 12)] for step in range(200)]
+    assert ids(there + [[]] * absence + there[-1:] * 200, fps)[-1] == [after]
+
+
+def test_objects_that_come_together_are_two_from_the_start_once_they_part():
+    apart = [max(step - 50, 0) / 2 for step in range(100)]
+    pair = [
+        [(20 + 2 * n, 40, 14, 40, RED), (34 + 2 * n + x, 40, 14, 40)] for n, x in enumerate(apart)
+    ]
+    found = follow(passers() + pair)[-100:]
+    assert len({tuple(from_left(objects)) for objects in found}) == 1
+    assert [(each.left, each.merged) for each in sorted(found[20], key=lambda each: each.x)] == [
+        (pytest.approx(60, abs=3), True),
+        (pytest.approx(74, abs=3), True),
+    ]
+
+
+def test_a_pair_that_holds_hands_is_two_objects():
+    pair = [[(x, 40, 14, 40), (x + 14, 58, 8, 3), (x + 22, 40, 14, 40)] for x in range(10, 250, 2)]
+    assert all(len(each) == 2 for each in ids(passers() + pair)[-120:])
+
+
+def test_an_object_that_comes_in_pieces_is_one():
+    frames = [
+        [(x, 40, 14, 18), (x, 58 + 4 * (x < 60), 14, 22 - 4 * (x < 60))] for x in range(10, 250, 2)
+    ]
+    found = follow(passers() + frames)[-120:]
+    assert len({each.id for objects in found for each in objects}) == 1
+    assert {(each.top, each.height) for (each,) in found} == {(40, 40)}
+
+
+def test_a_large_thing_that_comes_over_a_speck_gets_a_track_of_its_own():
+    frames = [[(100 + min(n, 20), 60, 4, 4)] for n in range(40)]
+    frames += [[(120, 60, 4, 4), (90 + n, 20, 70, 70)] for n in range(80)]
+    assert [each[3:5] for each in follow(frames)[-1] if each.area > 100] == [(70, 70)]
+
+
+def test_what_is_mostly_too_large_is_no_object_even_as_it_enters():
+    frames = [[(4 * step - 60, 30, 60, 40), (5 + 2 * step, 5, 9, 9)] for step in range(70)]
+    assert {each.area for objects in follow(frames, max_area=1000) for each in objects} == {81}
 
 
 def test_thousands_of_particles_keep_their_identities():
-    grid = [(x, y) for x in range(0, 1500, 25) for y in range(0, 1000, 25)]
-    first, second = identities([[(x + step, y, 3, 3) for x, y in grid] for step in (0, 2)])
-    assert first == second == list(range(1, len(grid) + 1))
+    grid = [(x, y) for x in range(2, 1470, 25) for y in range(2, 1250, 25)]
+    found = ids([[(x + 2 * n, y, 8, 8) for x, y in grid] for n in range(8)], size=(1250, 1500))
+    assert found == [list(range(1, len(grid) + 1))] * 8
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_a_crowd_gets_the_identities_that_trying_every_pair_gives(seed):
+def random_frames(seed, count=60):
     rng = np.random.default_rng(seed)
-    places = rng.uniform(0, 150, (12, 2)) + rng.normal(0, 6, (40, 12, 2)).cumsum(axis=0)
-    boxes = np.dstack([places, rng.uniform(3, 25, (12, 2)) + rng.uniform(0, 4, (40, 12, 2))])
-    frames = [frame[rng.random(12) < 0.6].astype(int).tolist() for frame in boxes]
-    assert identities(frames, fps=4) == list(reference.identities(frames, fps=4))
+    places = rng.uniform(-10, (300, 110), (14, 2)) + np.arange(count)[:, None, None] * rng.normal(
+        0, 2, (14, 2)
+    )
+    sizes = rng.integers(1, 40, (14, 2)) + rng.integers(0, 3, (count, 14, 2))
+    return [
+        [(*place, *size) for place, size in zip(*frame, strict=True) if rng.random() < 0.95]
+        for frame in zip(places, sizes, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("fps", [0.5, 10, 100])
+@pytest.mark.parametrize("seed", range(8))
+def test_every_pixel_belongs_to_one_row_and_boxes_lie_in_the_picture(seed, fps):
+    tracker, hindsight, past = Tracker(), Hindsight(1 / fps), []
+    for index, boxes in enumerate(random_frames(seed)):
+        blobs, pixels = draw(boxes)
+        past += hindsight.add(
+            tracker.update(blobs, pixels, index / fps, 1 / fps), index / fps, blobs
+        )
+    for frame in past + hindsight.drain(tracker.conclude()):
+        rows, (owners, _, start, stop) = frame.rows, frame.runs.T
+        assert np.bincount(owners, stop - start, len(rows)).tolist() == rows["area"].tolist()
+        assert rows["area"].sum() == frame.payload.area.sum()
+        found = identified(rows.tolist())
+        assert len({each.id for each in found}) == len(found)
+        for each in found:
+            assert 0 <= each.left < each.left + each.width <= SIZE[1]
+            assert 0 <= each.top < each.top + each.height <= SIZE[0]
+            assert each.left - 1 <= each.x <= each.left + each.width
 
 
 def test_a_restored_tracker_continues_identically():
-    rng = np.random.default_rng(0)
-    frames = [Boxes(*rng.integers(1, 60, (rng.integers(5), 4))) for _ in range(30)]
     original, copy = Tracker(), Tracker()
-    for index, blobs in enumerate(frames):
-        if index == 15:
+    for index, boxes in enumerate(random_frames(0)):
+        if index == 30:
             copy.restore(original.state())
-        found = original.update(blobs, index / 5)
-        assert len({each.id for each in found}) == len(blobs)
-        if index >= 15:
-            assert copy.update(blobs, index / 5) == found
+        found = original.update(*draw(boxes), index / 10, 0.1).rows.tolist()
+        if index >= 30:
+            assert copy.update(*draw(boxes), index / 10, 0.1).rows.tolist() == found
 
 
 @pytest.mark.parametrize(
     "wrong",
     [
-        {"tracks": np.zeros((3, 1))},
-        {"tracks": np.zeros(12)},
-        {"tracks": np.zeros((12, 1), np.int32)},
-        {"tracks": None},
-        {"next_id": np.array([1, 2])},
-        {"next_id": np.array(1.5)},
-        {"next_id": np.array(0)},
+        {"tracks.x": np.zeros(3)},
+        {"tracks.id": np.zeros(0, np.int32)},
+        {"scene.sizes": np.zeros(4)},
+        {"scene.next_id": np.array([0])},
     ],
 )
 def test_a_state_of_the_wrong_shape_or_type_is_refused(wrong):

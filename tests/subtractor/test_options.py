@@ -156,12 +156,13 @@ def test_without_refinement_the_default_model_thresholds_its_score():
 @pytest.mark.parametrize("track", [False, True])
 def test_locate_gives_the_objects_that_process_gives(pipeline, track):
     lean, full = (trained(track=track, **PIPELINES[pipeline]) for _ in range(2))
-    for index, frame in enumerate(with_object(frames(8, 1), speed=3)):
+    for index, frame in enumerate(with_object(frames(12, 1), speed=3)):
         sighting, result = (
             lean.locate(frame, learn=index != 4),
             full.process(frame, learn=index != 4),
         )
-        assert sighting.objects == result.objects != []
+        assert sighting.objects == result.objects
+        assert sighting.objects or (track and index < 11)
         np.testing.assert_array_equal(sighting.blobs.runs, result.blobs.runs)
         for name in ("ready", "scene_change", "time"):
             assert getattr(sighting, name) == getattr(result, name)

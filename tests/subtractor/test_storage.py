@@ -79,8 +79,20 @@ def test_a_file_of_each_format_loads_whole_and_continues(version, case, tmp_path
     subtractor = saved_models.load(case, path)
     subtractor.save(tmp_path / "again.npz")
     expected = state.migrate(storage.read(path)[1], version)
-    np.testing.assert_equal(storage.read(tmp_path / "again.npz")[1], expected)
+    again = storage.read(tmp_path / "again.npz")[1]
+    for key in again.keys() - expected:  # what an earlier tracker did not know
+        assert key.startswith("tracker") and version < 4 and not again.pop(key).any()
+    np.testing.assert_equal(again, expected)
     assert_continues(version, case, subtractor)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_an_object_in_a_file_of_each_format_keeps_its_identity(version, tmp_path):
+    case = "tracked, in a region"
+    subtractor = saved_models.load(case, stored(version, f"{case}.npz", tmp_path))
+    found = [subtractor.process(frame).objects for frame in saved_models.clip()[-8:]]
+    assert [each.id for each in found[-1]] == [1]
+    assert version == 4 or all(len(objects) == 1 for objects in found)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

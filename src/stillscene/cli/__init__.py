@@ -21,7 +21,7 @@ COMMANDS = {
     "demo": "See it work on a synthetic scene.",
     "detect": "Find what moves in recordings; save objects, events, clips and masks.",
     "inspect": "Show why a frame, or a pixel, came out as it did.",
-    "evaluate": "Score a method, or saved masks, against ground truth.",
+    "evaluate": "Score a method, saved masks or tracks against ground truth.",
     "compare": "Run many methods under the same rules, and write a report.",
     "watch": "Report the events of live cameras, a JSON line each.",
     "methods": "List the detection methods, or describe one.",

@@ -4,7 +4,15 @@ from collections import Counter
 from pathlib import Path
 
 from stillscene.cli.options import as_usage_error, parse
-from stillscene.cli.terminal import EXIT_STATUS, PARTIAL, Parser, progress, say, sigterm_as_ctrl_c
+from stillscene.cli.terminal import (
+    EXIT_STATUS,
+    PARTIAL,
+    Parser,
+    progress,
+    say,
+    say_crossings,
+    sigterm_as_ctrl_c,
+)
 from stillscene.jobs.api import check_options, detect_with
 from stillscene.jobs.archive.outcomes import TABLE, ArchiveReport, Outcome, describe_exclusions
 from stillscene.jobs.archive.settings import ArchiveSettings
@@ -44,6 +52,8 @@ def run(parser: Parser, argv: list[str]) -> int:
         _tell_of_one(report, arguments.quiet)
     else:
         _tell_of_many(report, arguments.quiet)
+    if not arguments.quiet:
+        say_crossings(report.crossings)
     return EXIT_STATUS[report.status]
 
 

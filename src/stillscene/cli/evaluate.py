@@ -1,4 +1,4 @@
-"""`stillscene evaluate`: score a method or saved masks against ground truth."""
+"""`stillscene evaluate`: score a method, saved masks or tracks against ground truth."""
 
 import dataclasses
 import json
@@ -14,15 +14,27 @@ from stillscene.models import DEFAULT_METHOD
 from stillscene.parameters import declarations
 from stillscene.subtractor import Subtractor
 
+_TRACK_HEADINGS = "MOTA", "IDF1", "Recall", "Precision", "Switches", "Identities", "True identities"
+
 
 def run(parser: Parser, argv: list[str]) -> int:
     """Print the seven metrics of each sequence, each category and the whole."""
     parser.add_argument(
-        "dataset", metavar="DATASET", help="A folder in CDnet's layout, or the word 'synthetic'."
+        "dataset",
+        metavar="DATASET",
+        help="A folder in CDnet's layout, or the word 'synthetic'. With --truth, a recording, or a "
+        ".txt file of tracks.",
+    )
+    parser.add_argument(
+        "--truth",
+        metavar="FILE",
+        help="Score identities against this MOTChallenge file, with the options of detect.",
     )
     parser.add_argument(
         "--format", choices=_FORMATS, default="table", help="What to print. Default: table."
     )
+    if any(word.partition("=")[0] == "--truth" for word in argv):
+        return _score_tracks(parser, argv)
     arguments, options = flags.parse(
         parser, argv, Evaluation, detector=True, without=("cameras", "track")
     )
@@ -37,6 +49,31 @@ def run(parser: Parser, argv: list[str]) -> int:
     with progress("Scoring") as advance:
         scores = evaluate(arguments.dataset, progress=advance, **options)
     sys.stdout.write(_FORMATS[arguments.format](scores))
+    return COMPLETE
+
+
+def _score_tracks(parser: Parser, argv: list[str]) -> int:
+    from stillscene.jobs.settings import GROUPS, NOT_OFFERED, Settings
+    from stillscene.jobs.track_scoring import evaluate_tracks
+
+    without = (*NOT_OFFERED, "save", "overwrite")
+    arguments, options = flags.parse(parser, argv, *GROUPS, detector=True, without=without)
+    if options["method"] == DEFAULT_METHOD:
+        del options["method"]
+    with flags.as_usage_error():
+        Settings.from_options(**options)
+    with progress("Scoring") as advance:
+        scores = evaluate_tracks(arguments.dataset, arguments.truth, progress=advance, **options)
+    named = dataclasses.asdict(scores)
+    rounded = [
+        f"{value:.4f}" if isinstance(value, float) else str(value) for value in named.values()
+    ]
+    texts = {
+        "table": markdown([list(_TRACK_HEADINGS), rounded]),
+        "csv": csv_lines([named, named.values()]).replace("\r\n", "\n"),
+        "json": json.dumps(named, indent=2) + "\n",
+    }
+    sys.stdout.write(texts[arguments.format])
     return COMPLETE
 
 

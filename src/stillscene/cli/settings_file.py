@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stillscene.cli.terminal import UsageError
+from stillscene.objects.shapes import is_path
 
 _BACKSLASHES = "Put a path with backslashes in 'single quotes'."
 
@@ -38,8 +39,8 @@ def beside(settings_file: Path, value: Any) -> Any:
         return {key: beside(settings_file, item) for key, item in value.items()}
     if isinstance(value, list):
         return [beside(settings_file, item) for item in value]
-    if not isinstance(value, str) or not re.search("[a-zA-Z]", value):
-        return value  # not a file's name, but a shape's corners
+    if not is_path(value):
+        return value
     if re.search(r"[\x00-\x1f]", value):
         raise UsageError(f"{settings_file}: {value!r} holds a control character. {_BACKSLASHES}")
     return str(settings_file.parent / Path(value).expanduser())

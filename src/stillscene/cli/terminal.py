@@ -79,3 +79,9 @@ def progress(label: str, *, quiet: bool = False) -> Iterator[Callable[[float, in
     ) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def say_crossings(totals: dict[str, dict[str, int]], prefix: str = "") -> None:
+    """Give each line's totals."""
+    for line, counts in totals.items():
+        say(f"{prefix}Line {line}: " + ", ".join(f"{n:,} {way}" for way, n in counts.items()))

@@ -14,6 +14,7 @@ from stillscene.cli.terminal import (
     Parser,
     UsageError,
     say,
+    say_crossings,
     sigterm_as_ctrl_c,
 )
 from stillscene.jobs.live import Camera, Line, check_names, watch
@@ -37,6 +38,7 @@ def run(parser: Parser, argv: list[str]) -> int:
             f"{name}: frames examined {tally.frames:,}, dropped {tally.dropped:,}, "
             f"damaged {tally.damaged:,}; events {tally.events:,}; times lost {tally.losses:,}"
         )
+        say_crossings(tally.crossings, f"{name}: ")
     unwatched = [tally.failed or (tally.losses and not tally.frames) for tally in tallies.values()]
     if all(unwatched):
         return FAILED

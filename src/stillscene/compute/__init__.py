@@ -8,7 +8,14 @@ from stillscene.compute.base import DeviceError
 from stillscene.compute.buffers import Buffer
 from stillscene.compute.device import open_device
 from stillscene.compute.grid import Grid
-from stillscene.compute.kernels import helper, host_loop, kernel, row_kernel, scalar_kernel
+from stillscene.compute.kernels import (
+    helper,
+    host_helper,
+    host_loop,
+    kernel,
+    row_kernel,
+    scalar_kernel,
+)
 from stillscene.compute.views import View
 
 __all__ = [
@@ -17,6 +24,7 @@ __all__ = [
     "Grid",
     "View",
     "helper",
+    "host_helper",
     "host_loop",
     "kernel",
     "open_device",

@@ -55,6 +55,12 @@ def host_loop(function: Function, nogil: bool = False) -> Function:
     return cast("Function", loop)
 
 
+def host_helper(function: Function) -> Function:
+    """Let a `host_loop` call a function, which may make arrays. Python can still call it too."""
+    register_jitable(no_cfunc_wrapper=True, error_model="numpy")(function)
+    return function
+
+
 class Variant(NamedTuple):
     """A kernel together with the kinds of its arguments: the unit of compilation."""
 

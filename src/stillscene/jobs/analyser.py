@@ -1,20 +1,35 @@
 """From frames to objects and events: the one way that recordings, cameras and `inspect` take."""
 
+import math
+from collections.abc import Hashable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stillscene.io import Frame, read_image
-from stillscene.io.results.base import Findings
+from stillscene.io.results.base import Findings, PackedMask
+from stillscene.io.results.snapshots import Snapshots, Spell
 from stillscene.jobs.settings import Settings
 from stillscene.models import model_class
-from stillscene.objects.events import Event, EventFinder, Notice
+from stillscene.objects.activity import activity, presence
+from stillscene.objects.blobs import Blobs
+from stillscene.objects.events import Activity, Cause, Event, EventFinder, Notice
+from stillscene.objects.found import identified
+from stillscene.objects.ground import Ground
+from stillscene.objects.histories import Histories, Moment
+from stillscene.objects.lines import LineCounter
 from stillscene.objects.regions import Regions
 from stillscene.objects.scaling import Scaling
-from stillscene.subtractor import Result, Subtractor, load
+from stillscene.objects.tracking import NOTHING, Hindsight
+from stillscene.objects.tracking.motion import time_step
+from stillscene.objects.tracking.repairs import PastFrame
+from stillscene.objects.tracking.tables import TrackRow
+from stillscene.subtractor import Result, Sighting, Subtractor, load
 
-_NO_MASK = np.zeros((0, 0), np.uint8)
+_SPELL_SECONDS = 0.5  # One frame of each such spell is kept for thumbnails.
+_SCENE, _ANY = ("scene-change",), ("any",)  # purposes of snapshots, beside the zones' names
 
 
 class Step(NamedTuple):
@@ -23,7 +38,7 @@ class Step(NamedTuple):
     Attributes
     ----------
     findings
-        The frame with its objects. An event's `peak` is the findings of its fullest frame.
+        The frame's objects. An event's `peak` is a `Snapshot` from about its fullest frame.
     ready
         False while the model is starting. Such a frame has no objects and no motion because it
         could not be examined, which the caller must make known.
@@ -37,8 +52,20 @@ class Step(NamedTuple):
     open_events: list[Event]
 
 
+class _Held(NamedTuple):
+    """What is kept of a frame while later ones may still change its objects."""
+
+    frame: int
+    time: float
+    ready: bool
+    scene_change: bool
+    blobs: Blobs | None
+    mask: PackedMask | None
+    spell: Spell
+
+
 class Analyser:
-    """Turns one camera's frames into objects and events.
+    """Turns one camera's frames into objects, events, crossings and tracks.
 
     Parameters
     ----------
@@ -52,12 +79,16 @@ class Analyser:
     offset
         Seconds by which the model's clock is ahead of the frames' times. With None, the first
         frame follows straight on from the last that the model has learnt.
+    look_ahead
+        Whether each frame's step comes some seconds late, so that later frames can correct it.
+    with_mask, with_snapshots
+        Whether findings are to have these, which cost a copy.
 
     Attributes
     ----------
-    scaling, regions, subtractor, finder
+    scaling, regions, ground, subtractor, finder, lines, histories
     latest : Step or None
-        What `step` returned for the last frame that it was given.
+        The last step that was returned; None after an error in making one.
     """
 
     def __init__(
@@ -70,42 +101,116 @@ class Analyser:
         subtractor: Subtractor | None = None,
         finder: EventFinder | None = None,
         offset: float | None = 0.0,
+        look_ahead: bool = False,
+        with_mask: bool = False,
+        with_snapshots: bool = False,
     ) -> None:
+        events, questions = settings.events, settings.questions
         self.scaling = Scaling(shape[1], shape[0], *source_size)
         self.regions = Regions(settings.regions, self.scaling, read_image)
+        self.ground = Ground(questions.ground, source_size) if questions.ground else None
         options = settings.scaled_detector()
         self.subtractor = subtractor or Subtractor(
             settings.method, region=self.regions.watched, fps=fps, track=True, **options
         )
-        self.finder = finder or EventFinder(settings.events, 1 / fps, settings.selection.every)
+        self.finder = finder or EventFinder(events, 1 / fps, settings.selection.every, questions)
+        self.lines = LineCounter(questions.line, self.scaling)
+        self.histories = Histories(source_size, self.ground)
         self.latest: Step | None = None
-        self._offset, self._ignore_still = offset, settings.events.ignore_still
+        max_area = (events.max_area or math.inf) / self.scaling.pixel_area
+        self._hindsight = Hindsight(1 / fps if look_ahead else None, max_area)
+        self._snapshots = Snapshots(round(_SPELL_SECONDS / time_step(1 / fps)))
+        self._settings, self._offset = settings, offset
+        self._with_mask, self._with_snapshots = with_mask, with_snapshots
 
-    def step(self, frame: Frame, *, with_mask: bool = False) -> Step:
-        """Examine a frame and learn from it. The mask costs a copy, so it comes only if asked."""
-        self.latest = None
-        look = self.subtractor.process if with_mask else self.subtractor.locate
+    def step(self, frame: Frame) -> list[Step]:
+        """Examine a frame and learn from it. Return the steps that have become final."""
+        return self.take(frame, self.examine(frame))
+
+    def examine(self, frame: Frame) -> Result | Sighting:
+        """Do the first and longer half of `step`. If it is cut short, `drain` still works."""
+        look = self.subtractor.process if self._with_mask else self.subtractor.locate
         result = look(frame.pixels, None if self._offset is None else frame.time + self._offset)
         if self._offset is None:
             self._offset = result.time - frame.time
+        return result
 
-        mask = result.mask if isinstance(result, Result) else _NO_MASK
-        objects, runs = result.objects, result.blobs.runs
+    def take(self, frame: Frame, result: Result | Sighting) -> list[Step]:
+        """Do the second half of `step`."""
+        tracked = result.tracked or NOTHING
         if not result.ready:
-            objects, runs = [], runs[:0]
-        changed = result.scene_change
-        findings = Findings(frame.index, frame.time, frame.pixels, mask, objects, runs, changed)
+            tracked = NOTHING._replace(ended=tracked.ended)
+        mask = PackedMask(result.mask) if isinstance(result, Result) else None
+        spell = {}
+        if self._with_snapshots:
+            ranks = self._ranks(tracked.rows, tracked.runs, result.scene_change)
+            spell = self._snapshots.offer(frame.index, frame.pixels, ranks)
+        blobs = result.blobs if result.ready else None
+        held = _Held(frame.index, frame.time, result.ready, result.scene_change, blobs, mask, spell)
+        return [self._conclude(past) for past in self._hindsight.add(tracked, result.time, held)]
 
-        if self._ignore_still:
-            runs = runs[np.array([each.moving for each in objects], bool)[runs[:, 0]]]
-        notices = self.finder.update(
-            frame.index,
-            frame.time,
-            self.regions.areas(runs),
-            scene_change=changed,
-            snapshot=findings,
+    def drain(self) -> list[Step]:
+        """Return the steps that are still held back, as when the footage ends."""
+        (ids,) = self.subtractor.conclude_tracks()
+        return [self._conclude(past) for past in self._hindsight.drain(ids)]
+
+    def _ranks(self, rows: Any, runs: NDArray[np.int32], scene_change: bool) -> dict[Hashable, Any]:
+        """Rank a frame as a thumbnail: by the pixels of moving objects, and then by all."""
+        ranks: dict[Hashable, Any] = {_SCENE: 0} if scene_change else {}
+        if len(rows):
+            areas = self.regions.areas(runs, len(rows))
+            counts = (rows["moving"] | (self._settings.events.ignore_still is False)) & (
+                rows["id"] > 0
+            )
+            pairs = zip((areas @ counts).tolist(), areas.sum(axis=1).tolist(), strict=True)
+            ranks.update(zip(self.regions.zones, pairs, strict=True))
+            ranks[_ANY] = len(runs)
+        return ranks
+
+    def _conclude(self, past: PastFrame) -> Step:
+        self.latest = None
+        held: _Held = past.payload
+        time = held.time
+        rows = list(map(TrackRow._make, past.rows.tolist()))
+        objects = identified(rows)
+        for snapshot in held.spell.values():
+            if snapshot.index == held.frame:
+                snapshot.objects = objects
+
+        present = presence(rows, past.runs, self.regions) if objects else {}
+        active = activity(present, self._settings.events, self._settings.questions, held.spell.get)
+        if held.scene_change:
+            active = {
+                Cause("scene-change", ""): Activity(0, snapshot=held.spell.get(_SCENE))
+            } | active
+        notices = self.finder.update(held.frame, time, active)
+
+        zones: dict[int, list[str]] = {row.serial: [] for row in rows}
+        for zone, inside in present.items():
+            for row, _ in inside:
+                zones[row.serial].append(zone)
+        moments = (
+            Moment(
+                row.serial,
+                self.scaling.to_source(found),
+                zones[row.serial],
+                0.0 if row.moving else row.rested,
+            )
+            for row, found in zip((row for row in rows if row.id), objects, strict=True)
         )
-        self.latest = Step(findings, result.ready, notices, self.finder.open)
+        findings = Findings(
+            held.frame,
+            time,
+            objects,
+            past.runs,
+            [index for index, row in enumerate(rows) if row.id],
+            held.blobs,
+            held.mask,
+            held.spell.get(_ANY),
+            self.histories.update(held.frame, time, moments, past.ended),
+            self.lines.update(time, rows, past.ended),
+        )
+        self.latest = Step(findings, held.ready, notices, self.finder.open)
         return self.latest
 
 

@@ -52,12 +52,14 @@ _OF_METHODS = {
     "cooccurrence": "threshold block_size eigenvectors nearest min_variance training_frames",
 }
 # Their defaults then, where one has since become None or the option has gone.
-_FORMER_DEFAULTS = {"min_length": 0.2, "quiet_time": 1.0}
+_FORMER_DEFAULTS = {"min_length": 0.2, "quiet_time": 1.0, "ignore_still": False}
+_LATER_OUTPUTS = ("crossings", "blobs")  # which `all` now takes in; a folder without them is redone
 
 
 def fingerprint_of(recording: Path, settings: Settings, *more: object) -> str:
     """Digest the settings, and the size and date of every file that is read."""
     chosen = _significant(settings.resolved(), _OF_RESULTS, settings)
+    chosen["save"] = [kind for kind in chosen["save"] if kind not in _LATER_OUTPUTS]
     files = [recording, *settings.files]
     own_module = sys.modules.get(chosen["method"].rpartition(":")[0])
     if source := getattr(own_module, "__file__", None):
@@ -69,7 +71,7 @@ def fingerprint_of(recording: Path, settings: Settings, *more: object) -> str:
 def model_fingerprint(analyser: Analyser, settings: Settings, *camera: object) -> str:
     """Digest what a saved model must have in common with an analyser's, to stand in for it."""
     options = analyser.subtractor.settings | dict.fromkeys(["fps", "threads", "device"])
-    options["track"] = settings.events.ignore_still  # 0.1.0 tracked for that alone
+    options["track"] = bool(settings.events.ignore_still)  # 0.1.0 tracked for that alone
     facts = [*camera, _significant(options, _OF_MODELS, settings)]
     digest = hashlib.sha256(json.dumps(facts, default=str).encode())
     if analyser.regions.watched is not None:

@@ -1,7 +1,7 @@
 """Everything that a user can choose about the detection of one recording."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,12 +10,15 @@ from stillscene.io.results.ownership import FILES
 from stillscene.jobs.clock import ClockSettings
 from stillscene.models import DEFAULT_METHOD, model_class
 from stillscene.objects.events import EventSettings
+from stillscene.objects.questions import TrackQuestions
 from stillscene.objects.regions import RegionSettings
 from stillscene.parameters import Parameter, Parameters, declarations, parameter, unknown_name
 from stillscene.subtractor.options import option_groups, require_known, resolve
 
 NOT_OFFERED = ("cameras", "track")
 """Options of `Subtractor` that a job decides for itself."""
+
+_HOLD_MARGIN = 2.0  # A resting object is held for this many times as long as a question needs.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +66,7 @@ GROUPS = (
     LearningSettings,
     RegionSettings,
     EventSettings,
+    TrackQuestions,
 )
 
 
@@ -72,7 +76,7 @@ class Settings:
 
     Attributes
     ----------
-    output, selection, clock, learning, regions, events
+    output, selection, clock, learning, regions, events, questions
         The job's own options, in their groups.
     method, detector
         The method and the options for `Subtractor`, with sizes in source pixels.
@@ -84,6 +88,7 @@ class Settings:
     learning: LearningSettings
     regions: RegionSettings
     events: EventSettings
+    questions: TrackQuestions
     method: Any
     detector: Mapping[str, Any]
 
@@ -95,13 +100,21 @@ class Settings:
         require_known(options, known)
         given = {name: value for name, value in options.items() if name not in own}
         detector = resolve(model_class(method), getattr(method, "__name__", method), given)
+        output, questions = OutputSettings.pick(options), TrackQuestions.pick(options)
+        if questions.line:
+            output = replace(output, save=(*output.save, "crossings"))
+        if detector["refine"] and detector["hold"] < _HOLD_MARGIN * questions.longest_rest:
+            if detector["hold"] <= questions.longest_rest and "hold" in given:
+                raise ValueError("hold must be longer than dwell and left_for, or nothing stays.")
+            detector["hold"] = given.get("hold", _HOLD_MARGIN * questions.longest_rest) * 1.0
         return cls(
-            OutputSettings.pick(options),
+            output,
             Selection.pick(options),
             ClockSettings.pick(options),
             LearningSettings.pick(options),
             RegionSettings.pick(options),
             EventSettings.pick(options),
+            questions,
             method,
             {option: detector[option] for option in known if option not in own},
         )
@@ -121,7 +134,11 @@ class Settings:
         method = self.method
         name = method if isinstance(method, str) else f"{method.__module__}:{method.__name__}"
         groups = self.output, self.selection, self.clock, self.learning, self.regions, self.events
-        own = {option: value for group in groups for option, value in vars(group).items()}
+        own = {
+            option: value
+            for group in (*groups, self.questions)
+            for option, value in vars(group).items()
+        }
         return {"method": name, **own, **self.detector}
 
     def scaled_detector(self) -> dict[str, Any]:

@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+from stillscene.objects.questions import TrackQuestions
 from stillscene.parameters import Parameters, parameter
 
-Kind = Literal["motion", "scene-change"]
+Kind = Literal["motion", "dwell", "left-object", "scene-change"]
 
 # A camera that takes over 60 frames a second is there to film what is brief, whereas noise lasts
 # as many frames as ever. So each default is also met by the frames that it holds at that rate.
@@ -18,6 +19,7 @@ QUIET_SECONDS, QUIET_FRAMES = 1.0, 60
 _FEWEST_QUIET_FRAMES = 2
 # A pause is this many times as long as the steps around it, and longer than the quiet time or this.
 PAUSE_STEPS, PAUSE_SECONDS = 20, 5.0
+STAY_QUIET_SECONDS = 3.0  # An object may be unseen for this long, and still be staying.
 _ROUNDING = 1e-6
 
 
@@ -46,20 +48,27 @@ class EventSettings(Parameters):
         low=0,
         high=86400,
     )
-    ignore_still: bool = parameter(
-        False, "Objects that have come to rest, such as a parked car, keep no event open."
+    max_length: float | None = parameter(
+        None, "A longer motion event is split into parts of this length.", unit="seconds", low=0.1
+    )
+    max_area: int | None = parameter(
+        None, "Larger things are neither objects nor activity.", unit="square pixels", low=1
+    )
+    ignore_still: bool | None = parameter(
+        None,
+        "Objects that have come to rest, such as a parked car, keep no event open. Default: on.",
     )
 
 
 @dataclass
 class Event:
-    """A span of activity in one zone, or a change of the whole scene.
+    """A span of activity in one zone, one object's stay there, or a change of the whole scene.
 
     Attributes
     ----------
     number : int
         Counted from 1, in the order in which events reach the minimum length.
-    kind : "motion" or "scene-change"
+    kind : "motion", "dwell", "left-object" or "scene-change"
     zone : str
         Empty for the whole picture.
     start, end : float
@@ -67,9 +76,11 @@ class Event:
     first_frame, last_frame : int
         Their indices.
     peak_area, peak_time
-        The most foreground pixels that one frame had in the zone, and that frame's time.
+        The most pixels that its objects had in the zone in one frame, and that frame's time.
     peak
         Whatever was given to `EventFinder.update` as that frame's `snapshot`.
+    objects : list of int
+        The identities of its objects, in the order in which they joined it.
     """
 
     number: int
@@ -82,6 +93,7 @@ class Event:
     peak_area: int
     peak_time: float
     peak: Any = field(default=None, repr=False, compare=False)
+    objects: list[int] = field(default_factory=list)
 
 
 class Notice(NamedTuple):
@@ -91,13 +103,37 @@ class Notice(NamedTuple):
     event: Event
 
 
-class _Activity(NamedTuple):
-    """One frame's foreground area, for each kind and zone that is active in it."""
+class Cause(NamedTuple):
+    """What an event is about. `owner` is the identity of an object that stays, or else 0."""
 
-    frame: int
+    kind: Kind
+    zone: str
+    owner: int = 0
+
+
+class Activity(NamedTuple):
+    """What one cause amounts to in one frame.
+
+    Attributes
+    ----------
+    area, objects
+        Its pixels, and the identities that they belong to.
+    unnoticed
+        The seconds for which it had gone on before this frame, if that is only now known.
+    snapshot
+        Becomes the event's `peak`, if no other frame has a larger area.
+    """
+
+    area: int
+    objects: Sequence[int] = ()
+    unnoticed: float = 0.0
+    snapshot: Any = None
+
+
+class _Frame(NamedTuple):
+    number: int
     time: float
-    areas: dict[tuple[Kind, str], int]
-    snapshot: Any
+    active: Mapping[Cause, Activity]
 
 
 @dataclass
@@ -108,6 +144,10 @@ class _Span:
     active_seconds: float = 0.0
     active_frames: int = 0
     quiet_frames: int = 0
+    owner: int = 0
+
+    def __post_init__(self) -> None:
+        self.listed = set(self.event.objects)
 
 
 class EventFinder:
@@ -124,36 +164,37 @@ class EventFinder:
         The seconds that a frame lasts, if there is no other to measure that by.
     every
         Of so many of the camera's frames, one is given.
+    questions
+        How long an object must stay, to make an event.
     """
 
-    def __init__(self, settings: EventSettings, interval: float, every: int = 1) -> None:
+    def __init__(
+        self,
+        settings: EventSettings,
+        interval: float,
+        every: int = 1,
+        questions: TrackQuestions | None = None,
+    ) -> None:
+        self._max_length, self._every = settings.max_length or math.inf, every
+        questions = questions or TrackQuestions()
+        self._stays = {"dwell": questions.dwell or 0.0, "left-object": questions.left_for or 0.0}
         self._min_length = _limits(
             settings.min_length, MIN_LENGTH_SECONDS, MIN_LENGTH_FRAMES / every
         )
         self._quiet_time = _limits(settings.quiet_time, QUIET_SECONDS, QUIET_FRAMES / every)
         self._shortest_pause = min(self._quiet_time[0], PAUSE_SECONDS) + _ROUNDING
         self._interval, self._time, self._count = interval, -math.inf, 0
-        self._spans: dict[tuple[Kind, str], _Span] = {}
-        self._waiting: list[_Activity] = []
+        self._spans: dict[Cause, _Span] = {}
+        self._waiting: list[_Frame] = []
 
     @property
     def open(self) -> list[Event]:
         """The events that have started and not ended, as they now stand."""
         return [span.event for span in self._spans.values() if span.event.number]
 
-    def update(
-        self,
-        frame: int,
-        time: float,
-        areas: Mapping[str, int],
-        *,
-        scene_change: bool = False,
-        snapshot: Any = None,
-    ) -> list[Notice]:
-        """Take one frame's foreground area in each zone; return what ended and started."""
-        active: dict[tuple[Kind, str], int] = {("scene-change", ""): 0} if scene_change else {}
-        active |= {("motion", zone): area for zone, area in areas.items() if area > 0}
-        self._waiting.append(_Activity(frame, time, active, snapshot))
+    def update(self, frame: int, time: float, active: Mapping[Cause, Activity]) -> list[Notice]:
+        """Take what is going on in one frame; return what ended and started."""
+        self._waiting.append(_Frame(frame, time, active))
         return self.catch_up(look_ahead=2)
 
     def catch_up(self, look_ahead: int = 0) -> list[Notice]:
@@ -182,7 +223,8 @@ class EventFinder:
         self._time -= origin
         for span in self._spans.values():
             start, end = (round(time - origin, 9) for time in (span.event.start, span.event.end))
-            span.event = replace(span.event, start=start, end=end, peak_area=-1, peak=None)
+            anew: dict[str, Any] = {"peak_area": -1, "peak": None, "objects": []}
+            span.event, span.listed = replace(span.event, start=start, end=end, **anew), set()
 
     def state(self) -> dict[str, Any]:
         """Return what the finder remembers after `rebase`, as data for JSON."""
@@ -195,41 +237,63 @@ class EventFinder:
         self._count, self._interval = state["count"], state["interval"]
         self._time = -math.inf if state["time"] is None else state["time"]
         spans = [_Span(**span | {"event": Event(**span["event"])}) for span in state["spans"]]
-        self._spans = {(span.event.kind, span.event.zone): span for span in spans}
+        self._spans = {Cause(span.event.kind, span.event.zone, span.owner): span for span in spans}
 
-    def _judge(self, activity: _Activity) -> list[Notice]:
-        frame, time, areas, snapshot = activity
-        self._time = time
+    def _judge(self, frame: _Frame) -> list[Notice]:
+        self._time = frame.time
         notices = []
-        seconds, frames = self._quiet_time
-        for key, span in list(self._spans.items()):
-            is_late = time - span.event.end > seconds + _ROUNDING
-            if span.quiet_frames >= _FEWEST_QUIET_FRAMES and (
-                is_late or span.quiet_frames >= frames
-            ):
-                notices += self._end([key])
+        for cause, span in list(self._spans.items()):
+            if self._is_over(span):
+                notices += self._end([cause])
             span.quiet_frames += 1
-        for key, area in areas.items():
-            if key not in self._spans:
-                self._spans[key] = _Span(Event(0, *key, time, time, frame, frame, -1, time))
-            span = self._spans[key]
-            span.active_seconds += self._interval
-            span.active_frames, span.quiet_frames = span.active_frames + 1, 0
-            # A new object, so that the events which were handed out stay as they were.
-            event = span.event = Event(**vars(span.event))
-            event.end, event.last_frame = time, frame
-            if area > event.peak_area:
-                event.peak_area, event.peak_time, event.peak = area, time, snapshot
-            if not event.number and (event.kind != "motion" or self._is_long_enough(span)):
-                event.number = self._count = self._count + 1
-                notices.append(Notice("start", event))
+        for cause, activity in frame.active.items():
+            notices += self._extend(cause, activity, frame.number)
+        return notices
+
+    def _is_over(self, span: _Span) -> bool:
+        seconds, frames = self._quiet_time
+        if span.owner:
+            seconds, frames = max(seconds, STAY_QUIET_SECONDS), math.inf
+        is_late = self._time - span.event.end > seconds + _ROUNDING
+        return span.quiet_frames >= _FEWEST_QUIET_FRAMES and (
+            is_late or span.quiet_frames >= frames
+        )
+
+    def _extend(self, cause: Cause, activity: Activity, frame: int) -> list[Notice]:
+        time, span, notices = self._time, self._spans.get(cause), []
+        is_long = span and time - span.event.start >= self._max_length - _ROUNDING
+        if span and is_long and span.event.number and cause.kind == "motion":
+            notices, span = self._end([cause]), None
+        if span is None:
+            event = Event(0, cause.kind, cause.zone, time, time, frame, frame, -1, time)
+            span = self._spans[cause] = _Span(event, owner=cause.owner)
+        span.active_seconds += self._interval
+        span.active_frames, span.quiet_frames = span.active_frames + 1, 0
+        # A new object, so that the events which were handed out keep their times.
+        event = span.event = Event(**vars(span.event))
+        event.end, event.last_frame = time, frame
+        if not (event.number or notices) and time - activity.unnoticed < event.start:
+            missed = round(activity.unnoticed / self._interval)
+            event.start = round(time - activity.unnoticed, 9)
+            event.first_frame = max(frame - missed * self._every, 0)
+            span.active_seconds += activity.unnoticed
+            span.active_frames += missed
+        if activity.area > event.peak_area:
+            event.peak_area, event.peak_time, event.peak = activity.area, time, activity.snapshot
+        event.objects.extend(each for each in activity.objects if each not in span.listed)
+        span.listed.update(activity.objects)
+        if not event.number and (notices or self._is_long_enough(span)):
+            event.number = self._count = self._count + 1
+            notices.append(Notice("start", event))
         return notices
 
     def _is_long_enough(self, span: _Span) -> bool:
-        seconds, frames = self._min_length
+        event, (seconds, frames) = span.event, self._min_length
+        if event.kind != "motion":
+            return event.end - event.start >= self._stays.get(event.kind, 0.0) - _ROUNDING
         return span.active_seconds >= seconds - _ROUNDING or span.active_frames >= frames
 
-    def _end(self, keys: list[tuple[Kind, str]]) -> list[Notice]:
+    def _end(self, keys: list[Cause]) -> list[Notice]:
         events = [self._spans.pop(key).event for key in keys]
         return [Notice("end", event) for event in events if event.number]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stillscene.objects.tracking import Object
+from stillscene.objects.found import Object
 
 
 class Scaling:
@@ -51,7 +51,7 @@ class Scaling:
         box = self.box_in_source(found.left, found.top, found.width, found.height)
         area = round(found.area * self.pixel_area)
         x, y = (found.x + 0.5) * self.step_x - 0.5, (found.y + 0.5) * self.step_y - 0.5
-        return Object(found.id, *box, area, x, y, found.score, found.moving)
+        return Object(found.id, *box, area, x, y, found.score, found.moving, found.merged)
 
 
 def _nearest(count: int, among: int) -> NDArray[np.intp]:

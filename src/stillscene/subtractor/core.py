@@ -1,6 +1,5 @@
 """`Subtractor`: frames in, masks out."""
 
-import copy
 import itertools
 import math
 import os
@@ -20,7 +19,7 @@ from stillscene.compute.device import on_host
 from stillscene.models import DEFAULT_METHOD, methods, model_class
 from stillscene.models.base import Method, copy_fields
 from stillscene.objects.blobs import Blobs, find_blobs
-from stillscene.objects.tracking import Object, Tracker, describe
+from stillscene.objects.tracking import Tracked, Tracker
 from stillscene.scene.interface import Detection
 from stillscene.subtractor import priming, state, storage
 from stillscene.subtractor.formats import FrameFormat, format_of, with_all_axes
@@ -130,8 +129,9 @@ class Subtractor:
 
         def read(pipeline: Pipeline, found: Detection, time: float) -> Sighting:
             blobs = find_blobs(found.mask.peek()[0, ..., 0], found.score.peek()[0, ..., 0])
-            objects = self._identify(0, blobs, time, learn)
-            return Sighting(pipeline.detector.ready, found.scene_changes[0], time, blobs, objects)
+            tracked = self._track(pipeline, 0, blobs, time, learn) if self._trackers else None
+            ready, changed = pipeline.detector.ready, found.scene_changes[0]
+            return Sighting(ready, changed, time, blobs, tracked)
 
         self._require_one_camera()
         return self._step(frame, time, learn, read)
@@ -152,16 +152,23 @@ class Subtractor:
                 for camera, changed in enumerate(found.scene_changes)
             ]
             for camera, result in enumerate(results if self._trackers else []):
-                result.objects = self._identify(camera, result.blobs, time, learn)
+                result.tracked = self._track(pipeline, camera, result.blobs, time, learn)
             return masks, results
 
         return self._step(frames, time, learn, read)
 
-    def _identify(self, camera: int, blobs: Blobs, time: float, learn: bool) -> list[Object]:
-        if not self._trackers:
-            return describe(blobs)
-        tracker = self._trackers[camera]
-        return (tracker if learn else copy.deepcopy(tracker)).update(blobs, time)
+    def _track(
+        self, pipeline: Pipeline, camera: int, blobs: Blobs, time: float, learn: bool
+    ) -> Tracked:
+        tracker = self._trackers[camera] if learn else self._trackers[camera].copy()
+        return tracker.update(blobs, pipeline.intake.levels(camera), *self._clock(time))
+
+    def conclude_tracks(self) -> list[dict[int, int]]:
+        """At the end of the footage, confirm the objects that were about to prove themselves.
+
+        Returns each camera's identities, by the `serial` of the rows in `Result.tracked`.
+        """
+        return [tracker.conclude() for tracker in self._trackers]
 
     def prime(self, frames: Iterable[Any]) -> None:
         """Learn from frames before the first is processed, without moving the clock.
@@ -328,6 +335,7 @@ def _rebuild(header: dict[str, Any], arrays: state.Arrays, model: type[Method]) 
     subtractor = Subtractor(model, region=arrays.get("region"), **options)
     subtractor._name = name
     subtractor._time = None if header["time"] is None else float(header["time"])
+    arrays = state.migrate(arrays, header.get("format", 1))  # Pickles of format 1 do not say it.
     for camera, tracker in enumerate(subtractor._trackers):
         prefix = f"tracker{camera}."
         tracker.restore(
@@ -337,8 +345,7 @@ def _rebuild(header: dict[str, Any], arrays: state.Arrays, model: type[Method]) 
         frames = FrameFormat(tuple(header["frames"]["shape"]), header["frames"]["dtype"])
         frames.check()
         subtractor._pipeline = subtractor._build(frames)
-        version = header.get("format", 1)  # Pickles of format 1 do not say it.
-        state.restore(subtractor._pipeline, state.migrate(arrays, version))
+        state.restore(subtractor._pipeline, arrays)
     return subtractor
 
 

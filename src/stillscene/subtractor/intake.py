@@ -104,6 +104,13 @@ class Intake(Stateful):
         """Undo what clean-up has spread over missing pixels."""
         self._grid.run(unmask_missing, frame, self._mapping, mask)
 
+    def levels(self, camera: int) -> NDArray[np.uint8]:
+        """Return a view of the frame's planes in 8 bits, which lasts until the next launch."""
+        rows: NDArray[Any] = self.planes.peek()[camera].swapaxes(1, 2)
+        if rows.itemsize == 2:
+            rows = rows.view(np.uint8)[..., int(np.little_endian) :: 2]
+        return rows.swapaxes(1, 2)
+
     def restore(self, planes: Buffer) -> NDArray[Any]:
         """Return planes as frames of the caller's shape and type, with an axis of cameras."""
         levels = planes.get().astype(np.float64)

@@ -37,7 +37,9 @@ class SubtractorSettings(Parameters):
         "The pixel values that stand for levels 0 and 255. Default: 0 and 255 for 8-bit frames; "
         "for others, chosen from the frames.",
     )
-    track: bool = parameter(False, "Give objects identities that last from frame to frame.")
+    track: bool = parameter(
+        False, "Report only what proves to be an object, with a lasting identity."
+    )
     device: Literal["cpu", "cuda"] = parameter("cpu", "Where the model lives and runs.")
     threads: int | None = parameter(
         None, "CPU threads; they never change a mask. Default: the cores, up to 8.", low=1, high=256

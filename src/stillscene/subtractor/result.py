@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from stillscene.compute.device import on_host
 from stillscene.imaging.labels import THRESHOLD
 from stillscene.objects.blobs import Blobs, find_blobs
-from stillscene.objects.tracking import Object, describe
+from stillscene.objects.found import Object, describe, identified
+from stillscene.objects.tracking import Tracked
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,12 @@ class Sighting:
     scene_change: bool
     time: float
     blobs: Blobs
-    objects: list[Object]
+    tracked: Tracked | None = field(default=None, repr=False, compare=False)
+
+    @cached_property
+    def objects(self) -> list[Object]:
+        """As in `Result`."""
+        return _objects_of(self)
 
 
 @dataclass(eq=False)
@@ -38,6 +44,8 @@ class Result:
         when deep frames need another range.
     time
         The frame's time in seconds.
+    tracked
+        With `track=True`, all that the tracker saw, including what is not yet known as an object.
     """
 
     mask: NDArray[np.uint8]
@@ -45,6 +53,7 @@ class Result:
     scene_change: bool
     time: float
     _score: NDArray[np.uint8] = field(repr=False)
+    tracked: Tracked | None = field(default=None, repr=False)
 
     @cached_property
     def score(self) -> NDArray[np.float32]:
@@ -59,5 +68,9 @@ class Result:
 
     @cached_property
     def objects(self) -> list[Object]:
-        """One object for each blob; with `track=True` they have lasting identities."""
-        return describe(self.blobs)
+        """One object for each blob; with `track=True`, the confirmed objects, with identities."""
+        return _objects_of(self)
+
+
+def _objects_of(found: Result | Sighting) -> list[Object]:
+    return identified(found.tracked.rows.tolist()) if found.tracked else describe(found.blobs)

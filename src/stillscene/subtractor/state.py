@@ -1,5 +1,6 @@
 """A subtractor's state as named arrays: collecting it, putting it back, and migrating it."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -105,6 +106,9 @@ _RENAMED_IN_2 = {
 
 
 def _from_format_1(old: Arrays) -> Arrays:
+    if "intake.mapping" not in old:  # It had seen no frame.
+        return old
+
     def renamed(key: str) -> str:
         for before, after in _RENAMED_IN_2.items():
             if f"{key}.".startswith(f"{before}."):
@@ -140,8 +144,29 @@ def _from_format_2(old: Arrays) -> Arrays:
     }
 
 
-MIGRATIONS: dict[int, Callable[[Arrays], Arrays]] = {1: _from_format_1, 2: _from_format_2}
-"""For each old format, what turns the state of a model that has started into the next format's."""
+def _from_format_3(old: Arrays) -> Arrays:
+    """Each tracked blob becomes a confirmed object, whose looks are learnt from the next frame."""
+    new = dict(old)
+    for key in old:
+        if match := re.fullmatch(r"(tracker\d+)\.tracks", key):
+            ids, size, area, _, _, rest_time, x, y, speed_x, speed_y, rest_x, rest_y = new.pop(key)
+            ids, next_id = ids.astype(np.int64), new.pop(f"{match[1]}.next_id").astype(np.int64)
+            tracks = {"id": ids, "serial": ids, "sightings": np.ones_like(ids)}
+            tracks |= {"x": x + 0.5, "y": y + 0.5, "speed_x": speed_x, "speed_y": speed_y}
+            tracks |= {"width": size, "height": size, "area": area, "position_variance": area}
+            tracks |= {"rest_x": rest_x + 0.5, "rest_y": rest_y + 0.5, "rest_time": rest_time}
+            tracks |= {"rest_size": size, "farthest": ids * np.inf, "proof_time": ids * -np.inf}
+            new |= {f"{key}.{field}": values for field, values in tracks.items()}
+            new |= {f"{match[1]}.scene.next_{name}": next_id[None] for name in ("id", "serial")}
+    return new
+
+
+MIGRATIONS: dict[int, Callable[[Arrays], Arrays]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+    3: _from_format_3,
+}
+"""For each old format, what turns a model's state into the next format's."""
 
 FORMAT_VERSION = max(MIGRATIONS) + 1
 

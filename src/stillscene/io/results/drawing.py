@@ -1,6 +1,7 @@
 """Frames as pictures to look at, with what was found drawn on them."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from stillscene.imaging.labels import FOREGROUND
-from stillscene.io.results.base import Findings
+from stillscene.objects.found import Object
 from stillscene.subtractor.value_range import ValueRange, choose_range, is_blank, valid_values
 
 _TINT = np.array([255, 48, 96], np.uint8)
@@ -35,21 +36,27 @@ class Display:
             low, high = self._range[:2] if self._range else (0.0, 1.0)
             levels = (values.clip(low, high) - low) * (255 / (high - low))
             pixels = np.nan_to_num(levels).astype(np.uint8)
-        return pixels[..., :3].copy() if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2)
+        return (
+            pixels[..., :3].copy(order="C")
+            if pixels.shape[2] >= 3
+            else pixels[..., :1].repeat(3, axis=2)
+        )
 
 
-def annotate(picture: NDArray[np.uint8], findings: Findings, *, small: bool = False) -> None:
-    """Draw each object's box and identity on an RGB picture, and tint its pixels.
+def annotate(
+    picture: NDArray[np.uint8], objects: Iterable[Object], mask: NDArray[np.uint8] | None = None
+) -> None:
+    """Draw each object's box and identity on an RGB picture, and tint the foreground of a mask.
 
-    A picture that will be shown `small` gets bolder lines instead of the tint.
+    A picture without a mask will be shown small, and gets bolder lines.
     """
-    line = max(1, round(max(picture.shape) / (240 if small else 640)))
-    for found in findings.objects:
+    line = max(1, round(max(picture.shape) / (240 if mask is None else 640)))
+    if mask is not None:
+        inside = np.flatnonzero(mask == FOREGROUND)
+        pixels = picture.reshape(-1, 3)
+        pixels[inside] = pixels[inside] // 2 + _TINT // 2
+    for found in objects:
         window = np.s_[found.top : found.top + found.height, found.left : found.left + found.width]
-        box = picture[window]
-        if not small:
-            inside = findings.mask[window] == FOREGROUND
-            np.copyto(box, box // 2 + _TINT // 2, where=inside[..., None])
         colour = _STILL if found.moving is False else _MOVING
         # The outline lies outside the box, so that it does not hide a small object.
         top, left = max(found.top - line, 0), max(found.left - line, 0)

@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from stillscene.io.results.files import LineFile, csv_lines, write_text
+from stillscene.io.results.files import LineFile, csv_header, csv_lines, write_text
 from stillscene.io.results.folder import ResultFolder
 from stillscene.io.results.pictures import save_thumbnail
 from stillscene.objects.events import Event
@@ -12,7 +12,7 @@ from stillscene.objects.events import Event
 COLUMNS = (
     *("event", "kind", "zone", "start", "end", "peak_area", "peak_time"),
     *("first_frame", "last_frame", "start_time", "end_time"),
-    *("thumbnail", "clip", "clip_start", "clip_end"),
+    *("thumbnail", "clip", "clip_start", "clip_end", "objects"),
 )
 
 
@@ -43,7 +43,7 @@ class EventLog:
     folder
         The folder of results.
     table, thumbnails
-        Whether to write events.csv, and a picture of the `Findings` in each event's `peak`.
+        Whether to write events.csv, and a picture of the `Snapshot` in each event's `peak`.
     start_time
         The wall-clock time of the recording's first frame, if it is known.
     zones
@@ -61,17 +61,16 @@ class EventLog:
     ) -> None:
         self.entries: list[LoggedEvent] = []
         self._folder, self._thumbnails, self._start_time = folder, thumbnails, start_time
-        # Excel takes CSV for UTF-8 only after a byte-order mark, which some other readers dislike.
-        self._header = ("" if "".join(zones).isascii() else "\ufeff") + csv_lines([COLUMNS])
+        self._header = csv_header(COLUMNS, zones)
         self._table = LineFile(folder.growing("events.csv"), self._header) if table else None
 
     def add(self, event: Event) -> None:
         """Save an event that has ended."""
-        entry = LoggedEvent(dataclasses.replace(event, peak=None))
+        entry = LoggedEvent(dataclasses.replace(event, peak=None, objects=list(event.objects)))
         self.entries.append(entry)
         if self._table:
             self._table.append(csv_lines([self._row(entry)]))
-        if self._thumbnails:
+        if self._thumbnails and event.peak:
             name = f"thumbnails/{event.number:04d}.jpg"
             with self._folder.adding(name) as partial:
                 save_thumbnail(partial, event.peak)
@@ -93,6 +92,7 @@ class EventLog:
             *(wall_clock(self._start_time, time) for time in (event.start, event.end)),
             entry.thumbnail,
             *((clip.name, round(clip.start, 6), round(clip.end, 6)) if clip else ("", "", "")),
+            " ".join(map(str, event.objects)),
         ]
 
 

@@ -49,6 +49,12 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     return lines.getvalue()
 
 
+def csv_header(columns: Iterable[str], names: Iterable[str]) -> str:
+    """Return the first line of a table that may hold these names of the user's."""
+    # Excel takes CSV for UTF-8 only after a byte-order mark, which some other readers dislike.
+    return ("" if "".join(names).isascii() else "\ufeff") + csv_lines([columns])
+
+
 def _inert(cell: object) -> object:
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell

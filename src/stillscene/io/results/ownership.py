@@ -15,7 +15,7 @@ from typing import Any
 from stillscene.io.results.record import RECORD
 
 FILES = {
-    "objects": ("objects.csv",),
+    "objects": ("objects.csv", "tracks.csv", "tracks"),
     "events": ("events.csv",),
     "clips": ("clips", "thumbnails"),
     "page": ("index.html", "thumbnails", "previews"),
@@ -27,16 +27,19 @@ FILES = {
     "mot": ("mot.txt",),
     "coco": ("coco.json",),
     "model": ("model.npz",),
+    "crossings": ("crossings.csv",),
+    "blobs": ("blobs.csv",),
 }
-"""The files and subfolders that each choice of `save` may write."""
+"""The files and subfolders that each choice of `save` may write; it always writes the first."""
 
 NUMBERED = {
     "clips": r"(\d{4}|[1-9]\d{4,})\.(mp4|webm|mkv|avi)",
     "previews": r"(\d{4}|[1-9]\d{4,})\.mp4",
     "thumbnails": r"(\d{4}|[1-9]\d{4,})\.jpg",
+    "tracks": r"(\d{4}|[1-9]\d{4,})\.jpg",
     "masks": r"(\d{6}|[1-9]\d{6,})\.png",
 }
-"""The names of the files in each subfolder, by event or by frame."""
+"""The names of the files in each subfolder, by event, object or frame."""
 
 RESERVE = ".reserve"
 JOURNAL, JOURNAL_HEADER = ".journal", "Files written by stillscene\n"
@@ -45,6 +48,9 @@ _SIGNATURES = {
     JOURNAL: JOURNAL_HEADER.encode(),
     RESERVE: b"\xff" * 16,
     "objects.csv": b"frame,time,id,left,top,",
+    "tracks.csv": b"id,first_frame,last_frame,start,end,entry,",
+    "crossings.csv": b"line,direction,id,time",
+    "blobs.csv": b"frame,time,left,top,",
     "events.csv": b"event,kind,zone,start,end,",
     "index.html": b"stillscene</title>",
     "masks": b"IDATx\x01",  # the fastest compression

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _TICK_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 _MOST_TICKS = 6
+_OTHER_LANES = {"dwell": "Dwelling", "left-object": "Left object", "scene-change": "Scene change"}
 
 
 def save_page(
@@ -29,8 +30,9 @@ def save_page(
     start, end = min(span["start"] for span in spans), max(span["end"] for span in spans)
     start_time = record["start_time"] and datetime.fromisoformat(record["start_time"])
     lanes = {("motion", zone): zone or "Motion" for zone in zones}
-    if any(entry.event.kind == "scene-change" for entry in entries):
-        lanes["scene-change", ""] = "Scene change"
+    for kind, label in _OTHER_LANES.items():
+        for zone in dict.fromkeys(each.event.zone for each in entries if each.event.kind == kind):
+            lanes[kind, zone] = f"{label}: {zone}" if zone else label
 
     def place(time: float) -> float:
         share = (time - start) / ((end - start) or 1)

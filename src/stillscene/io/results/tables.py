@@ -10,39 +10,73 @@ from numpy.typing import NDArray
 
 from stillscene.io.results.base import Destination, Findings, Writer
 from stillscene.io.results.files import LineFile
-from stillscene.objects.tracking import Object
+from stillscene.objects.found import Object, describe
 
 
 class ObjectTable(Writer):
     """objects.csv: one row for each object in each frame."""
 
     name = "objects.csv"
-    header = "frame,time,id,left,top,width,height,area,x,y,score,moving\n"
+    header = "frame,time,id,left,top,width,height,area,x,y,score,moving,merged"
 
     def __init__(self, destination: Destination) -> None:
-        self._scaling = destination.scaling
-        self._file = LineFile(destination.folder.growing(self.name), self.header)
+        self._scaling, self._ground = destination.scaling, destination.ground
+        self._file = LineFile(destination.folder.growing(self.name), self._first_line())
 
     def write(self, findings: Findings) -> None:
-        objects = map(self._scaling.to_source, findings.objects)
+        objects = map(self._scaling.to_source, self._objects(findings))
         self._file.append("".join(self._row(findings, found) for found in objects))
 
     def close(self) -> None:
         self._file.close()
 
+    def _first_line(self) -> str:
+        return self.header + (",ground_x,ground_y\n" if self._ground else "\n")
+
+    def _objects(self, findings: Findings) -> list[Object]:
+        return findings.objects
+
     def _row(self, findings: Findings, found: Object) -> str:
         return (
-            f"{findings.index},{round(findings.time, 6)},{found.id},"
-            f"{found.left},{found.top},{found.width},{found.height},{found.area},"
-            f"{found.x:.2f},{found.y:.2f},{found.score:.3f},{found.moving:d}\n"
+            f"{findings.index},{round(findings.time, 6)},{found.id},{_measures(found)},"
+            f"{found.moving:d},{found.merged:d}{self._on_ground(found)}\n"
         )
+
+    def _on_ground(self, found: Object) -> str:
+        if self._ground is None:
+            return ""
+        place = self._ground.under(found)
+        return f",{place[0]:.3f},{place[1]:.3f}" if place else ",,"
+
+
+class BlobTable(ObjectTable):
+    """blobs.csv: one row for each connected piece of foreground in each frame."""
+
+    name = "blobs.csv"
+    header = "frame,time,left,top,width,height,area,x,y,score"
+
+    def _objects(self, findings: Findings) -> list[Object]:
+        return describe(findings.blobs) if findings.blobs else []
+
+    def _row(self, findings: Findings, found: Object) -> str:
+        time = round(findings.time, 6)
+        return f"{findings.index},{time},{_measures(found)}{self._on_ground(found)}\n"
+
+
+def _measures(found: Object) -> str:
+    return (
+        f"{found.left},{found.top},{found.width},{found.height},{found.area},"
+        f"{found.x:.2f},{found.y:.2f},{found.score:.3f}"
+    )
 
 
 class MotTable(ObjectTable):
     """mot.txt: the MOTChallenge format, which counts both frames and pixels from 1."""
 
     name = "mot.txt"
-    header = ""
+
+    def _first_line(self) -> str:
+        return ""
 
     def _row(self, findings: Findings, found: Object) -> str:
         return (
@@ -85,8 +119,11 @@ class CocoFile(Writer):
         self._images.write(_list_item(image, self._image_count))
         self._image_count += 1
         runs = findings.runs[np.argsort(findings.runs[:, 0], kind="stable")]
-        runs_of = np.split(runs, np.flatnonzero(np.diff(runs[:, 0])) + 1)
-        for found, own_runs in zip(findings.objects, runs_of, strict=False):
+        spans = runs[:, 0].searchsorted(np.add.outer(findings.owners, [0, 1]))
+        for found, (first, end) in zip(findings.objects, spans, strict=True):
+            own_runs = runs[first:end]
+            if not len(own_runs):  # It is hidden.
+                continue
             annotation = {"id": self._annotation_count + 1, "image_id": findings.index}
             item = annotation | self._describe(found, own_runs)
             self._file.write(_list_item(item, self._annotation_count))
@@ -105,9 +142,11 @@ class CocoFile(Writer):
     def _describe(self, found: Object, runs: NDArray[np.int32]) -> dict[str, object]:
         scaling = self._scaling
         box = scaling.to_source(found)
-        rows = scaling.rows[box.top : box.top + box.height] - found.top
-        columns = scaling.columns[box.left : box.left + box.width] - found.left
-        inside = _paint(found, runs)[np.ix_(rows, columns)]
+        left, top, pixels = _paint(runs)
+        outline = scaling.box_in_source(left, top, *pixels.shape[::-1])
+        rows = scaling.rows[outline[1] : outline[1] + outline[3]] - top
+        columns = scaling.columns[outline[0] : outline[0] + outline[2]] - left
+        inside = pixels[np.ix_(rows, columns)]
         size = scaling.source_height, scaling.source_width
         return {
             "category_id": 1,
@@ -117,7 +156,8 @@ class CocoFile(Writer):
             "area": int(inside.sum()),
             "score": round(found.score, 3),
             "moving": found.moving,
-            "segmentation": {"size": size, "counts": _run_lengths(inside, box, *size)},
+            "merged": found.merged,
+            "segmentation": {"size": size, "counts": _run_lengths(inside, outline[:2], *size)},
         }
 
 
@@ -125,18 +165,22 @@ def _list_item(item: object, position: int) -> bytes:
     return (b",\n" if position else b"\n") + json.dumps(item, separators=(",", ":")).encode()
 
 
-def _paint(found: Object, runs: NDArray[np.int32]) -> NDArray[np.bool_]:
-    """Return an object's pixels within its box."""
+def _paint(runs: NDArray[np.int32]) -> tuple[int, int, NDArray[np.bool_]]:
+    """Return the left and the top of some runs, and their pixels from there."""
     _, y, start, stop = runs.T
-    edges = np.zeros((found.height, found.width + 1), bool)
-    edges[y - found.top, start - found.left] = edges[y - found.top, stop - found.left] = True
-    return np.logical_xor.accumulate(edges, axis=1)[:, :-1]
+    left, top = int(start.min()), int(y.min())
+    edges = np.zeros((y.max() + 1 - top, stop.max() + 1 - left), bool)
+    edges[y - top, start - left] = True
+    edges[y - top, stop - left] ^= True
+    return left, top, np.logical_xor.accumulate(edges, axis=1)[:, :-1]
 
 
-def _run_lengths(inside: NDArray[np.bool_], box: Object, height: int, width: int) -> list[int]:
+def _run_lengths(
+    inside: NDArray[np.bool_], corner: tuple[int, int], height: int, width: int
+) -> list[int]:
     """Return COCO's uncompressed code: lengths of runs down the columns, background first."""
     x, y = np.nonzero(np.diff(inside.T, axis=1, prepend=False, append=False))
-    edges, repeats = np.unique((x + box.left) * height + y + box.top, return_counts=True)
+    edges, repeats = np.unique((x + corner[0]) * height + y + corner[1], return_counts=True)
     # An edge that occurs twice is a run that carries on from the foot of one column to the next.
     lengths: list[int] = np.diff(edges[repeats == 1], prepend=0, append=height * width).tolist()
     return lengths if lengths[-1] else lengths[:-1]

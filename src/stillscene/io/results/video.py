@@ -77,7 +77,7 @@ class Overlay(Writer):
 
     def __init__(self, destination: Destination) -> None:
         scaling = self._scaling = destination.scaling
-        self._display = Display()
+        self._display, self._pixels_of = Display(), destination.pixels_of
         self._video = VideoFile(
             destination.folder.growing("overlay.mp4"),
             scaling.source_width,
@@ -87,8 +87,8 @@ class Overlay(Writer):
         )
 
     def write(self, findings: Findings) -> None:
-        picture = self._display(findings.pixels)
-        annotate(picture, findings)
+        picture = self._display(self._pixels_of(findings.index))
+        annotate(picture, findings.objects, findings.mask)
         self._video.write(self._scaling.enlarge(picture), findings.time)
 
     def close(self) -> None:

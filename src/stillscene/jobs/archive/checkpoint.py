@@ -17,7 +17,7 @@ from stillscene.jobs.recording.continuity import Continuity
 from stillscene.jobs.settings import Settings
 from stillscene.objects.events import EventFinder
 
-FOLDER, FORMAT = ".checkpoint", 1
+FOLDER, FORMAT = ".checkpoint", 2
 
 _DAMAGE = OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, pickle.PickleError
 
@@ -29,8 +29,13 @@ def save_checkpoint(out: Path, key: str, continuity: Continuity) -> None:
     folder = out / FOLDER
     folder.mkdir(exist_ok=True)
     continuity.subtractor.save(folder / f"{key}.npz")
-    state = {"format": FORMAT, "clock": continuity.clock, "frames": continuity.frames}
-    write_text(folder / f"{key}.json", json.dumps(state | {"events": continuity.finder.state()}))
+    state: dict[str, Any] = {
+        "format": FORMAT,
+        "clock": continuity.clock,
+        "frames": continuity.frames,
+    }
+    state |= {"events": continuity.finder.state(), "passages": continuity.passages}
+    write_text(folder / f"{key}.json", json.dumps(state))
     for file in folder.iterdir():
         if file.name not in (f"{key}.npz", f"{key}.json"):
             file.unlink()
@@ -42,15 +47,17 @@ def load_checkpoint(out: Path, key: str, settings: Settings) -> Continuity | Non
     try:
         is_current = path.exists()
         state = json.loads(path.read_bytes()) if is_current else _unpickled(path)
-        if state["format"] != FORMAT:
+        if state["format"] not in (1, FORMAT):  # Format 1 lacks only keys that have defaults.
             return None
-        finder = EventFinder(settings.events, state["events"]["interval"], settings.selection.every)
+        interval, every = state["events"]["interval"], settings.selection.every
+        finder = EventFinder(settings.events, interval, every, settings.questions)
         finder.restore(state["events"])
         if not is_current:
             finder.rebase(state["clock"])  # 0.1.0 timed events from the camera's first file
         subtractor = load_subtractor(path.with_suffix(".npz"), settings)
         shape, dtype = state["frames"]
-        return Continuity(subtractor, finder, float(state["clock"]), (tuple(shape), dtype))
+        clock, passages = float(state["clock"]), dict(state.get("passages", {}))
+        return Continuity(subtractor, finder, clock, (tuple(shape), dtype), passages=passages)
     except _DAMAGE:
         return None
 

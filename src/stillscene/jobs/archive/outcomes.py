@@ -1,6 +1,6 @@
 """How each recording went: what `detect` returns for many, and files.csv holds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,6 +50,8 @@ class Outcome:
         What the results rest on, beyond the input and the settings, in words.
     skipped : bool
         Whether `resume` found the work done.
+    crossings : dict
+        For each line, the number of crossings in each direction.
     """
 
     input: Path
@@ -64,13 +66,15 @@ class Outcome:
     start_time: str | None = None
     assumed: list[str] = field(default_factory=list)
     skipped: bool = False
+    crossings: dict[str, dict[str, int]] = field(default_factory=dict)
 
     @classmethod
     def from_record(cls, input: Path, out: Path, record: Mapping[str, Any]) -> Self:
         """Summarise the contents of a run.json."""
         same = "status error seconds frames events objects start_time assumed"
         gaps = [Gap(**gap) for gap in record["gaps"]]
-        return cls(input, out, gaps=gaps, **{name: record[name] for name in same.split()})
+        fields = {name: record[name] for name in same.split()}
+        return cls(input, out, gaps=gaps, crossings=record.get("crossings", {}), **fields)
 
     @property
     def gap_seconds(self) -> float:
@@ -105,6 +109,15 @@ class ArchiveReport:
         return (
             "complete" if found == {"complete"} else "partial" if found - {"failed"} else "failed"
         )
+
+    @property
+    def crossings(self) -> dict[str, dict[str, int]]:
+        """For each line, the number of crossings in each direction, over all recordings."""
+        totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for outcome in self.files:
+            for line, counts in outcome.crossings.items():
+                totals[line].update(counts)
+        return {line: dict(counts) for line, counts in totals.items()}
 
     def write_table(self) -> None:
         """Replace files.csv."""

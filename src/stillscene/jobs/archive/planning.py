@@ -43,8 +43,8 @@ class Job:
     def finished(self, save: Iterable[str]) -> Outcome | None:
         """Return the outcome of an earlier run that read to the end, if its files are there."""
         outcome = self.outcome()
-        expected = (FILES[kind] for kind in save if kind != "clips")  # no event, no clips
-        intact = all(any((self.out / name).exists() for name in names) for names in expected)
+        expected = (FILES[kind][0] for kind in save if kind != "clips")  # no event, no clips
+        intact = all((self.out / name).exists() for name in expected)
         return replace(outcome, skipped=True) if outcome and not outcome.error and intact else None
 
 

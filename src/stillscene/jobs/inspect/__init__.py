@@ -76,7 +76,8 @@ def inspect(
     start, rate = settings.selection.start or 0, recording.fps / settings.selection.every
     if at < start:
         raise ValueError(f"at ({at:g} s) lies before start ({start:g} s).")
-    analyser = Analyser(settings, recording.shape, (recording.width, recording.height), rate)
+    size = recording.width, recording.height
+    analyser = Analyser(settings, recording.shape, size, rate)
     subtractor, scaling, regions = analyser.subtractor, analyser.scaling, analyser.regions
     place = _locate(pixel, scaling, regions) if pixel else (0, 0)
     prime(subtractor, recording, recording, settings)
@@ -90,7 +91,7 @@ def inspect(
         for done, frame in enumerate(frames, 1):
             if frame.time >= at - 0.5 / rate:
                 break
-            remember(frame, analyser.step(frame, with_mask=True).findings.mask)
+            remember(frame, subtractor.apply(frame.pixels, frame.time))
             if progress:
                 progress(done, round((at - start) * rate))
         else:

@@ -47,7 +47,8 @@ class InspectedFrame:
     background
         As it was when the frame came.
     result
-        The frame's mask, score and objects, exactly as in `detect`.
+        The frame's mask, score and blobs, exactly as in `detect`; and the objects that were
+        confirmed by then.
     rejected : list of Rejection
         The blobs that are not in the mask, the largest first, in source pixels.
     reasons

@@ -15,6 +15,7 @@ from stillscene.atomic import atomic
 from stillscene.io.results.drawing import Display
 from stillscene.jobs.inspect.findings import InspectedFrame
 from stillscene.jobs.inspect.pixel import draw_pixel
+from stillscene.objects.found import describe
 from stillscene.subtractor.inspection import REASONS
 
 _COLOURS = (
@@ -70,9 +71,11 @@ def _draw_stages(part: SubFigure, found: InspectedFrame) -> None:
     title = "Score: above 1 differs from the background"
     score = _show(panels[2], title, result.score, found, cmap=_SCORE_COLOURS, vmin=0, vmax=4)
     part.colorbar(score, cax=panels[2].inset_axes((1.015, 0, 0.025, 1)), ticks=range(5))
-    title = f"Mask (objects: {len(result.objects)}; grey is shadow)"
+    title = f"Mask (blobs: {len(result.blobs)}, objects: {len(result.objects)}; grey is shadow)"
     _show(panels[3], title, result.mask, found, cmap="gray", vmin=0, vmax=255)
     _show(panels[4], f"Rejected blobs: {len(found.rejected):,}", rejected, found)
+    for each in describe(result.blobs):
+        _outline(panels[0], found.scaling.to_source(each), "#ffffff")
     for each in result.objects:
         _outline(panels[0], found.scaling.to_source(each), "#39ff14")
     _name_largest(panels[4], found)

@@ -64,7 +64,7 @@ class Analysis:
             self.save()
             self._analyser = self._start_model(pixels, interval)
 
-        step = self._analyser.step(Frame(reporter.tally.frames, when, pixels))
+        (step,) = self._analyser.step(Frame(reporter.tally.frames, when, pixels))
         reporter.tally.frames += 1
         self._has_learnt = True
         if step.ready and self.watching_since == math.inf:
@@ -74,14 +74,16 @@ class Analysis:
             self.watching_since = math.inf
             reporter.note("the model is starting again, and finds nothing meanwhile")
         reporter.announce(step.notices)
+        reporter.conclude(step.findings.tracks, step.findings.crossings)
         if time.monotonic() - self._saved_at > self._camera.live.save_interval:
             self.save()
         return True
 
     def interrupt(self, reason: str) -> None:
-        """End the open events, because frames have stopped coming."""
-        if self._analyser is not None:
-            self._reporter.announce(self._analyser.finder.finish(), reason)
+        """End the open events and tracks, because frames have stopped coming."""
+        if analyser := self._analyser:
+            self._reporter.conclude(analyser.histories.finish(), analyser.lines.finish())
+            self._reporter.announce(analyser.finder.finish(), reason)
 
     def reconnected(self) -> None:
         """Expect a picture of any kind."""
@@ -110,6 +112,9 @@ class Analysis:
         finder = self._analyser.finder if self._analyser else None  # it numbers the events
         analyser = Analyser(
             settings, like.shape, self._first_size, 1 / interval, finder=finder, offset=None
+        )
+        self._reporter.tally.crossings = (
+            analyser.lines.no_crossings() | self._reporter.tally.crossings
         )
         for warning in analyser.regions.warnings:
             note(warning)

@@ -10,6 +10,7 @@ from stillscene.io.streams.tls import Trust
 from stillscene.jobs import settings
 from stillscene.models import DEFAULT_METHOD
 from stillscene.objects.events import EventSettings
+from stillscene.objects.questions import TrackQuestions
 from stillscene.objects.regions import RegionSettings
 from stillscene.parameters import Parameters, declarations, parameter
 from stillscene.subtractor.options import require_known
@@ -44,7 +45,7 @@ class LiveSettings(Parameters):
     )  # fmt: skip
 
 
-GROUPS = (LiveSettings, Selection, RegionSettings, EventSettings)
+GROUPS = (LiveSettings, Selection, RegionSettings, EventSettings, TrackQuestions)
 NOT_OFFERED = (*settings.NOT_OFFERED, "start", "end", "fps")
 
 

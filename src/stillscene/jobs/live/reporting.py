@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,15 +12,19 @@ from typing import Any
 import av
 
 from stillscene.io.remuxing import Remuxer
+from stillscene.io.results.tracks import track_fields
 from stillscene.io.streams.clips import History, start_clip
 from stillscene.io.video.packets import Coded
 from stillscene.jobs.live.camera import Camera
+from stillscene.objects.activity import MOST_UNNOTICED
 from stillscene.objects.events import Event, Notice
+from stillscene.objects.histories import Track
+from stillscene.objects.lines import Crossing
 
 Line = dict[str, Any]
 
 _CLOCK_MEMORY = 10.0
-# An event is announced late by its minimum length, and by any pauses within that.
+# An event is announced late by its minimum length or its object's proof, and by any pauses.
 _LATEST_START = 5.0
 
 
@@ -38,6 +42,8 @@ class Tally:
         Clips and models that could not be saved.
     failed : bool
         Whether the camera was given up, because of something that reconnecting cannot mend.
+    crossings : dict
+        For each line, the number of crossings in each direction.
     """
 
     frames: int = 0
@@ -47,6 +53,7 @@ class Tally:
     losses: int = 0
     errors: int = 0
     failed: bool = False
+    crossings: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 class WallClock:
@@ -91,7 +98,8 @@ class Reporter:
         """Begin with a new connection; no event is open."""
         live, events = self.camera.live, self.camera.settings.events
         self._stream, self.clock = stream, WallClock()
-        self._history = History(live.padding + (events.min_length or 0) + _LATEST_START)
+        delay = max(events.min_length or 0, MOST_UNNOTICED) + _LATEST_START
+        self._history = History(live.padding + delay)
 
     def forget_footage(self) -> None:
         """Keep the footage before the latest keyframe out of later clips, as its size differs."""
@@ -115,6 +123,16 @@ class Reporter:
                 self._begin(event)
             else:
                 self._end(event, reason)
+
+    def conclude(self, tracks: Iterable[Track], crossings: Iterable[Crossing]) -> None:
+        """Report crossings; and, if there is a ground plane, the objects that have gone."""
+        for line, direction, id, when in crossings:
+            self.tally.crossings[line][direction] += 1
+            self._line("crossing", self.clock(when), line=line, direction=direction, id=id)
+        for track in tracks if self.camera.settings.questions.ground else ():
+            fields = track_fields(track) | {"start": _iso(self.clock(track.start))}
+            del fields["end"], fields["first_frame"], fields["last_frame"]
+            self._line("track", self.clock(track.end), **fields)
 
     def scene_changed(self, stream_time: float, reason: str | None = None) -> None:
         """Report that the whole picture has changed."""
@@ -146,7 +164,7 @@ class Reporter:
     def _begin(self, event: Event) -> None:
         start = self._starts[event.number] = self.clock(event.start)
         self.tally.events += 1
-        self._line("event-start", start, event=event.number, zone=event.zone, area=event.peak_area)
+        self._line("event-start", start, **_about(event), area=event.peak_area)
         if folder := self.camera.live.clips:
             name = f"{datetime.fromtimestamp(start):%Y%m%d-%H%M%S}-{event.number}"
             with self._clip_may_fail(event.number):
@@ -165,8 +183,7 @@ class Reporter:
         self._line(
             "event-end",
             end,
-            event=event.number,
-            zone=event.zone,
+            **_about(event),
             start=_iso(start),
             seconds=round(end - start, 3),
             peak_area=event.peak_area,
@@ -185,10 +202,19 @@ class Reporter:
             self.tally.errors += 1
             self.note(f"the clip of event {number} could not be saved: {error}")
 
-    def _line(self, kind: str, when: float, **details: object) -> None:
+    def _line(self, kind: str, when: float, /, **details: object) -> None:
         line: Line = {"type": kind, "camera": self.camera.name, "time": _iso(when)}
         line |= {name: value for name, value in details.items() if value is not None}
         self._report(line | {"dropped": self.tally.dropped, "damaged": self.tally.damaged})
+
+
+def _about(event: Event) -> Line:
+    return {
+        "event": event.number,
+        "kind": event.kind,
+        "zone": event.zone,
+        "objects": [*event.objects],
+    }
 
 
 def _iso(seconds: float) -> str:

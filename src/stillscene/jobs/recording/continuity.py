@@ -1,8 +1,10 @@
 """What carries over from one file to the next, when they are one camera's footage."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from stillscene.objects.events import EventFinder
+from stillscene.objects.lines import rebased
 from stillscene.subtractor import Subtractor
 
 
@@ -20,6 +22,8 @@ class Continuity:
         The shape and type of the model's frames. A file with others gets a new model.
     following : list of str
         The camera's next few files, from which a new model may go on to learn the scene.
+    passages : dict
+        The state of the `LineCounter`, likewise timed.
     remarks : list of str
         What the next file's report is to say was assumed.
     """
@@ -30,9 +34,11 @@ class Continuity:
     frames: tuple[tuple[int, ...], str] | None = None
     following: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    passages: dict[str, Any] = field(default_factory=dict)
 
     def advance(self, seconds: float) -> None:
         """Move the next file's start on: past a file, or past time that no file covers."""
         self.clock += seconds
+        self.passages = rebased(self.passages, seconds)
         if self.finder:
             self.finder.rebase(seconds)

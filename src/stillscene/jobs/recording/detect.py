@@ -4,9 +4,10 @@ import contextlib
 import functools
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from pathlib import Path
 
+from stillscene.io import Frame
 from stillscene.io.results.base import Destination, Writer
 from stillscene.io.results.events import EventLog
 from stillscene.io.results.folder import ResultFolder
@@ -17,8 +18,15 @@ from stillscene.jobs.fingerprint import fingerprint_of
 from stillscene.jobs.recording import priming
 from stillscene.jobs.recording.clipping import add_clips
 from stillscene.jobs.recording.continuity import Continuity
+from stillscene.jobs.recording.first_start import compiling_tracker_beside
 from stillscene.jobs.recording.report import Report
-from stillscene.jobs.recording.saving import WRITERS, EventWriter, FrameCounter, writing
+from stillscene.jobs.recording.saving import (
+    WRITERS,
+    EventWriter,
+    FrameCounter,
+    uninterrupted,
+    writing,
+)
 from stillscene.jobs.settings import Settings
 
 Progress = Callable[[float, int | None], None]
@@ -88,7 +96,10 @@ class _Detection:
         frames = (recording.shape, str(recording.dtype))
         if continuity.subtractor and frames != continuity.frames:
             report.assumed.append("The frames' size or depth changed, so a new model was started.")
-            continuity.subtractor = None
+            continuity.subtractor, continuity.passages = None, {}
+        save = settings.output.save
+        self.writers = [writer for kind in WRITERS if kind in save for writer in WRITERS[kind]]
+        self.has_thumbnails = "page" in save or "clips" in save
         self.analyser = Analyser(
             settings,
             recording.shape,
@@ -97,24 +108,41 @@ class _Detection:
             subtractor=continuity.subtractor,
             finder=continuity.finder,
             offset=continuity.clock,
+            look_ahead=True,
+            with_mask=any(writer.needs_mask for writer in self.writers),
+            with_snapshots=self.has_thumbnails,
         )
+        self.analyser.lines.restore(continuity.passages)
+        report.crossings = self.analyser.lines.no_crossings()
         report.assumed += self.analyser.regions.warnings
         self.footage = recording if continuity.subtractor else priming.rereadable(recording)
         if not continuity.subtractor:
             waiting = functools.partial(progress, 0, recording.frame_count)
             subtractor, later = self.analyser.subtractor, continuity.following
-            priming.prime(subtractor, recording, self.footage, settings, waiting, later)
+            with compiling_tracker_beside(settings.threads):
+                priming.prime(subtractor, recording, self.footage, settings, waiting, later)
             continuity.subtractor, continuity.frames = subtractor, frames
         continuity.finder = self.analyser.finder
 
     def save_into(self, folder: ResultFolder, save_record: Callable[[], None]) -> None:
         """Examine the frames and write the results. Whatever happens, what was found is saved."""
         save, report, zones = self.settings.output.save, self.report, self.analyser.regions.zones
-        destination = Destination(folder, self.analyser.scaling, self.fps, self.settings.threads)
+        again = self._read_again()
+        destination = Destination(
+            folder,
+            self.analyser.scaling,
+            self.analyser.ground,
+            self.fps,
+            self.settings.threads,
+            lambda index: next(frame.pixels for frame in again if frame.index == index),
+            self.analyser.subtractor.background,
+            report.start_time,
+            [*zones, *report.crossings],
+        )
         log = EventLog(
             folder,
             table="events" in save,
-            thumbnails="page" in save or "clips" in save,
+            thumbnails=self.has_thumbnails,
             start_time=report.start_time,
             zones=zones,
         )
@@ -137,8 +165,18 @@ class _Detection:
             counter.write(step)
 
         def examine() -> None:
-            writers.extend(WRITERS[kind](destination) for kind in WRITERS if kind in save)
-            self._examine(save_frame, with_mask=any(writer.needs_mask for writer in writers))
+            writers.extend(writer(destination) for writer in self.writers)
+            with contextlib.closing(again):
+                self._examine(save_frame)
+
+        def conclude() -> None:
+            """Save the objects in view. The camera's next file may see them cross a line."""
+            lines, tracks = self.analyser.lines, self.analyser.histories.finish()
+            crossings = [] if self.continuity.following and not errors else lines.finish()
+            self.continuity.passages = lines.state()
+            for writer in writers:
+                writer.conclude(tracks, crossings)
+            counter.count(crossings)
 
         folder.reserve_space()
         attempt(examine)
@@ -149,6 +187,8 @@ class _Detection:
             report.conclude(errors[0])
             attempt(save_record)
         attempt(events.close)
+        if events.is_level:
+            attempt(conclude)
         for writer in reversed(writers):
             attempt(writer.close)
         self.continuity.advance(max([report.end, *(gap.end for gap in report.gaps)]))
@@ -166,17 +206,30 @@ class _Detection:
         if errors:
             raise errors[0]
 
-    def _examine(self, save_frame: Callable[[Step], None], *, with_mask: bool) -> None:
-        settings, recording, done = self.settings, self.recording, 0
+    def _read_again(self) -> Generator[Frame, None, None]:
+        """Give the frames a second time: that takes far less memory than holding them back."""
+        is_held = self.footage is not self.recording
+        yield from (
+            self.footage if is_held else priming.open_recording(self.recording.path, self.settings)
+        )
+
+    def _examine(self, save_frame: Callable[[Step], None]) -> None:
+        settings, recording, analyser, done = self.settings, self.recording, self.analyser, 0
         with (
             writing(save_frame, beside=settings.threads != 1) as write,
-            contextlib.closing(
-                priming.read_ahead(self.footage, self.analyser.subtractor)
-            ) as frames,
+            contextlib.closing(priming.read_ahead(self.footage, analyser.subtractor)) as frames,
         ):
-            for done, frame in enumerate(frames, 1):
-                write(self.analyser.step(frame, with_mask=with_mask))
-                self.progress(done, recording.frame_count)
+            try:
+                for done, frame in enumerate(frames, 1):
+                    result = analyser.examine(frame)
+                    with uninterrupted():
+                        for step in analyser.take(frame, result):
+                            write(step)
+                    self.progress(done, recording.frame_count)
+            finally:
+                with uninterrupted():
+                    for step in analyser.drain():
+                        write(step)
         if not done:
             raise priming.nothing_intact(recording)
         is_alone = not (self.continuity.clock or self.continuity.following)
@@ -187,7 +240,7 @@ class _Detection:
 
     def _save_model(self, destination: Destination) -> None:
         if "background" in self.settings.output.save:
-            save_background(destination, self.analyser.subtractor.background())
+            save_background(destination)
         if "model" in self.settings.output.save:
             with destination.folder.adding("model.npz") as partial:
                 self.analyser.subtractor.save(partial)

@@ -38,6 +38,8 @@ class Report:
         What could not be read, or came while the model was still starting.
     events : list of Event
         In order of start. run.json holds only their number.
+    crossings : dict
+        For each line, the number of crossings in each direction.
     width, height, fps, timing
         As in `Recording`; None if the input could not be opened.
     start_time : datetime or None
@@ -64,6 +66,7 @@ class Report:
     paused: float = 0.0
     gaps: list[Gap] = field(default_factory=list)
     events: list[Event] = field(default_factory=list, repr=False)
+    crossings: dict[str, dict[str, int]] = field(default_factory=dict)
     width: int | None = None
     height: int | None = None
     fps: float | None = None

@@ -6,32 +6,37 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from types import FrameType
 
 from stillscene.io import Gap, Recording
-from stillscene.io.results.base import Destination, Writer
+from stillscene.io.results.base import Writer
 from stillscene.io.results.events import EventLog
 from stillscene.io.results.masks import MaskFolder, MaskStack
 from stillscene.io.results.pictures import HeatMap
-from stillscene.io.results.tables import CocoFile, MotTable, ObjectTable
+from stillscene.io.results.tables import BlobTable, CocoFile, MotTable, ObjectTable
+from stillscene.io.results.tracks import CrossingTable, TrackTable
 from stillscene.io.results.video import Overlay
 from stillscene.jobs.analyser import Analyser, Step
 from stillscene.jobs.recording.report import Report
 from stillscene.objects.events import PAUSE_SECONDS, PAUSE_STEPS, Event, Notice
+from stillscene.objects.lines import Crossing
 
-WRITERS: dict[str, Callable[[Destination], Writer]] = {
-    "objects": ObjectTable,
-    "masks": MaskFolder,
-    "mask-stack": MaskStack,
-    "overlay": Overlay,
-    "heatmap": HeatMap,
-    "mot": MotTable,
-    "coco": CocoFile,
+WRITERS: dict[str, tuple[type[Writer], ...]] = {
+    "objects": (ObjectTable, TrackTable),
+    "crossings": (CrossingTable,),
+    "blobs": (BlobTable,),
+    "masks": (MaskFolder,),
+    "mask-stack": (MaskStack,),
+    "overlay": (Overlay,),
+    "heatmap": (HeatMap,),
+    "mot": (MotTable,),
+    "coco": (CocoFile,),
 }
 
-_BACKLOG = 4  # frames
+_BACKLOG = 64  # frames; they come in batches, and without their pixels
+_SIGNALS = signal.SIGINT, signal.SIGTERM
 _Write = Callable[[Step], None]
 
 
@@ -55,12 +60,17 @@ class EventWriter:
         self._saved = step
         self._add_ended(step.notices)
 
+    @property
+    def is_level(self) -> bool:
+        """Whether all that the analyser has given was saved; after an error it may be ahead."""
+        return self._saved is self._analyser.latest
+
     def close(self) -> None:
-        """Log the open events as far as frames were saved; after an error the analyser is ahead."""
+        """Log the open events as far as frames were saved."""
         if self._saved is None:
             return
         open_events = self._saved.open_events
-        if self._saved is self._analyser.latest:
+        if self.is_level:
             self._add_ended(self._analyser.finder.catch_up())
             open_events = self._analyser.finder.open
         for event in open_events:
@@ -75,7 +85,7 @@ class EventWriter:
         if event.start < 0:
             start = 0 if event.number in self._listed_before else event.start
             event = dataclasses.replace(event, start=start, first_frame=self._first_frame)
-        if event.peak is not None:  # it was active in this file
+        if event.peak_area >= 0:  # it was active in this file
             self._log.add(event)
 
 
@@ -90,7 +100,7 @@ class FrameCounter:
         self._report, self._recording, self._save_record = report, recording, save_record
         self._interval = recording.selection.every / recording.fps
         self._due = time.monotonic() + self.RECORD_SECONDS
-        self._newest_id = 0
+        self._in_view: set[int | None] = set()
         self._unexamined: list[Gap] = []
 
     def write(self, step: Step) -> None:
@@ -109,13 +119,20 @@ class FrameCounter:
                 gap = dataclasses.replace(self._unexamined.pop(), last=index, end=report.end)
             self._unexamined.append(gap)
         report.frames, report.last_frame = report.frames + 1, index
-        new_ids = [id for each in step.findings.objects if (id := each.id or 0) > self._newest_id]
-        report.objects += len(new_ids)
-        self._newest_id = max(new_ids, default=self._newest_id)
+        ids = {each.id for each in step.findings.objects}
+        report.objects += len(ids - self._in_view)
+        self._in_view |= ids
+        self._in_view -= {track.id for track in step.findings.tracks}
+        self.count(step.findings.crossings)
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + self.RECORD_SECONDS
             self.note_gaps()
             self._save_record()
+
+    def count(self, crossings: Iterable[Crossing]) -> None:
+        """Add crossings that have been saved to the totals."""
+        for crossing in crossings:
+            self._report.crossings[crossing.line][crossing.direction] += 1
 
     def note_gaps(self) -> None:
         """Put in the report what could not be read, and what the model could not yet judge."""
@@ -128,7 +145,6 @@ def writing(save: _Write, *, beside: bool) -> Iterator[_Write]:
     """Yield a function that has a frame saved, and raises what `save` raised.
 
     If saving goes on `beside` the caller, in another thread, it waits only when that falls behind.
-    Either way, Ctrl-C and SIGTERM cannot cut a frame's results in two.
     """
     unsaved: deque[Future[None]] = deque()
     failed = False
@@ -146,7 +162,7 @@ def writing(save: _Write, *, beside: bool) -> Iterator[_Write]:
             unsaved.popleft().result()
 
     if not beside:
-        yield _postponing(signal.SIGINT, _postponing(signal.SIGTERM, write))
+        yield write
         return
     with ThreadPoolExecutor(1, "stillscene-saving") as thread:
         try:
@@ -157,23 +173,22 @@ def writing(save: _Write, *, beside: bool) -> Iterator[_Write]:
         each.result()
 
 
-def _postponing(number: int, write: _Write) -> _Write:
-    """Return a function like `write` that puts a signal's handler off until it has finished."""
-    usual = signal.getsignal(number)
-    if not callable(usual) or threading.current_thread() is not threading.main_thread():
-        return write
-
-    def write_whole(step: Step) -> None:
-        postponed: list[tuple[int, FrameType | None]] = []
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Put Ctrl-C and SIGTERM off until the block has ended, so that they cannot cut it in two."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {number: signal.getsignal(number) for number in _SIGNALS if is_main}
+    usual = {number: handler for number, handler in handlers.items() if callable(handler)}
+    postponed: list[tuple[int, FrameType | None]] = []
+    for number in usual:
         signal.signal(number, lambda *call: postponed.append(call))
-        try:
-            write(step)
-        finally:
-            signal.signal(number, usual)
-        if postponed:
-            usual(*postponed[0])
-
-    return write_whole
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+    if postponed:
+        usual[signal.Signals(postponed[0][0])](*postponed[0])
 
 
 def _wait_for(thread: ThreadPoolExecutor) -> None:
