@@ -32,7 +32,7 @@ from stillscene.objects.tracking import Tracker
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import busy_scenes
 
-SEEDS = range(100, 106)
+SEEDS = range(200, 206)
 COLUMNS = "MOTA", "IDF1", "Switches", "Identities", "True identities"
 FROM_ONE = np.array([1, 0, 1, 1, 0, 0])  # what MOT files add to frames and pixels
 

@@ -55,7 +55,9 @@ def test_describe_gives_plain_values_and_no_identity():
 def test_what_moves_steadily_is_one_object_from_its_first_frame_and_through_a_dead_stop(
     side, speed
 ):
-    boxes = [(round(5 + speed * min(step, 30)), 10, side, side) for step in range(40)]
+    boxes = [
+        (round(5 + speed * min(step, 30 + 60 * (speed < 1))), 10, side, side) for step in range(100)
+    ]
     found = follow([[box] for box in boxes])
     assert [[(each.id, *each[1:5]) for each in objects] for objects in found] == [
         [(1, *box)] for box in boxes
@@ -63,8 +65,8 @@ def test_what_moves_steadily_is_one_object_from_its_first_frame_and_through_a_de
 
 
 def test_without_a_look_ahead_an_object_is_reported_once_it_has_proved_itself():
-    found = ids([[(5 + 2 * step, 10, 12, 12)] for step in range(10)], look_ahead=False)
-    assert found == [[]] * 4 + [[1]] * 6
+    found = ids([[(5 + 2 * step, 10, 12, 12)] for step in range(12)], look_ahead=False)
+    assert found == [[]] * 8 + [[1]] * 4
 
 
 NO_OBJECTS = {
@@ -72,6 +74,7 @@ NO_OBJECTS = {
     "blink": ([[(50, 50, 12, 12)]] * 25 + [[]] * 25) * 5,
     "flicker": [[(50, 50, 8 + 9 * (step % 2), 12)] for step in range(250)],
     "sway": [[(50 + 4 * np.sin(step / 4), 50, 20, 20)] for step in range(250)],
+    "leaf": [[(50 + 7 * np.sin(step / 10), 50, 3, 3)] for step in range(250)],
     "flap": [[(50, 50, round(30 + 20 * np.sin(step / 12)), 20)] for step in range(250)],
     "insect": [[(160 + 40 * np.sin(n / 4), 60 + 40 * np.cos(n / 3), 5, 5)] for n in range(50)],
 }
@@ -163,6 +166,12 @@ def test_a_pair_that_holds_hands_is_two_objects():
     assert all(len(each) == 2 for each in ids(passers() + pair)[-120:])
 
 
+def test_an_animal_with_a_waist_is_not_divided_into_the_specks_that_came_before():
+    speck = [[(3 * step, 100, 5, 5)] for step in range(80)]
+    animal = [[(x, 30, 40, 40), (x + 40, 48, 15, 4), (x + 55, 40, 20, 20)] for x in range(5, 230)]
+    assert {(each.id, each.width) for (each,) in follow(speck + animal)[-225:]} == {(2, 75)}
+
+
 def test_an_object_that_comes_in_pieces_is_one():
     frames = [
         [(x, 40, 14, 18), (x, 58 + 4 * (x < 60), 14, 22 - 4 * (x < 60))] for x in range(10, 250, 2)
@@ -185,8 +194,8 @@ def test_what_is_mostly_too_large_is_no_object_even_as_it_enters():
 
 def test_thousands_of_particles_keep_their_identities():
     grid = [(x, y) for x in range(2, 1470, 25) for y in range(2, 1250, 25)]
-    found = ids([[(x + 2 * n, y, 8, 8) for x, y in grid] for n in range(8)], size=(1250, 1500))
-    assert found == [list(range(1, len(grid) + 1))] * 8
+    found = ids([[(x + 2 * n, y, 8, 8) for x, y in grid] for n in range(10)], 4, size=(1250, 1500))
+    assert found == [list(range(1, len(grid) + 1))] * 10
 
 
 def random_frames(seed, count=60):

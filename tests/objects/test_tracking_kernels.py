@@ -56,12 +56,20 @@ def test_the_filter_is_kalmans():
 def test_the_usual_size_follows_the_perspective_and_not_the_odd_lorry():
     rng, scene = np.random.default_rng(0), np.rec.array(np.zeros(1, SCENE))[0]
     scene.width, scene.height = 640, 480
-    assert sizes.usual_size(scene, 100, 100) == 0
-    for x, y in rng.uniform(0, (640, 480), (2000, 2)):
-        size = (20 + 0.01 * x + 0.1 * y) * (2.5 if rng.random() < 0.15 else 1)
-        sizes.learn_size(scene, x, y, size**2, 10.0)
-    found = [sizes.usual_size(scene, x, y) for x, y in [(0, 0), (600, 100), (300, 480)]]
-    assert found == pytest.approx([20, 36, 71], rel=0.06)
+    assert sizes.usual_size(scene, 100, 1) == 0
+    for y in rng.uniform(0, 480, 2000):
+        sizes.learn_size(scene, y, ((20 + 0.1 * y) * (2 if rng.random() < 0.15 else 1)) ** 2, 10.0)
+    found = [sizes.usual_size(scene, y, 1) for y in (0, 100, 480)]
+    assert found == pytest.approx([20, 30, 68], rel=0.06)
+    assert sizes.usual_size(scene, 100, 100**2) == 0
+
+
+def test_among_specks_and_large_things_no_size_is_usual():
+    scene = np.rec.array(np.zeros(1, SCENE))[0]
+    scene.width, scene.height = 640, 480
+    for area in [50] * 30 + [8000] * 200:
+        sizes.learn_size(scene, 200, area, 5.0)
+    assert sizes.usual_size(scene, 200, 50) == 0
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,4 +1,4 @@
-"""From frames to objects and events: the one way that recordings, cameras and `inspect` take."""
+"""From frames to objects and events: the one way that recordings and cameras take."""
 
 import math
 from collections.abc import Hashable

@@ -8,6 +8,7 @@ import math
 
 from stillscene.compute import helper
 from stillscene.objects.tracking.clutter import is_cluttered
+from stillscene.objects.tracking.motion import SWAY
 from stillscene.objects.tracking.sizes import usual_size
 from stillscene.objects.tracking.tables import (
     Record,
@@ -26,7 +27,8 @@ ARRIVAL_SECONDS = 3.0
 LOOMING, LOOMING_SECONDS = 0.1, 1.5  # sizes by which both sides of a box must move in or out
 
 TRAVEL_SIZES, TRAVEL_PIXELS = 0.5, 4.0
-FAR = 4.0  # times as far as that, which nothing sways
+FAR = 3.0  # times as far as that, or as things sway
+ONWARD_SECONDS = 2.0
 BRIEF_SECONDS, BRIEF_SIGHTINGS = 0.2, 4  # What travels must last for these, or for the next.
 LASTING_SECONDS, LASTING_SIGHTINGS = 0.6, 3
 STRAIGHTNESS = 0.75  # the distance travelled, as a share of the path
@@ -49,7 +51,14 @@ def note_sighting(track: Record, x: float, y: float, scene: Record) -> None:
     change *= 0.25 if touches_edge(box_of(track), scene) else 1.0  # as it comes into view, it grows
     track.flicker += rate * (min(change + track.unseen / scene.step, 1.0) - track.flicker)
     track.steady = track.steady + scene.step if track.flicker < STEADY_FLICKER else 0.0
+    track.onward = track.onward + scene.step if _straightness(track) >= STRAIGHTNESS else 0.0
     track.last_x, track.last_y, track.last_area = x, y, track.seen_area
+
+
+@helper
+def _straightness(track: Record) -> float:
+    """A part of a pixel in each frame is taken off the path, since boxes move by whole pixels."""
+    return math.hypot(track.drift_x, track.drift_y) / max(float(track.path) - 0.3, 1e-9)
 
 
 @helper
@@ -72,7 +81,7 @@ def is_object(track: Record, scene: Record, is_last_chance: bool) -> bool:
 
     When the footage ends, it need only be well on its way to that.
     """
-    size, usual = math.sqrt(track.area), usual_size(scene, track.x, track.y)
+    size, usual = math.sqrt(track.area), usual_size(scene, track.y, track.area)
     strictness = STRICTNESS if is_cluttered(track, scene) else 1.0
     if min(track.steady, track.calm) >= max(strictness * ARRIVAL_SECONDS, track.age / 2):
         return True  # It has arrived; this is no mere lull in a long swaying.
@@ -105,11 +114,17 @@ def _travels(track: Record, scene: Record, strictness: float, is_last_chance: bo
     size, lasted = math.sqrt(track.area), _lasted(track, scene)
     across = _shift(track.first_left, track.first_right, track.left, track.right, scene.width)
     down = _shift(track.first_top, track.first_bottom, track.top, track.bottom, scene.height)
-    needed = strictness * max(TRAVEL_SIZES * size, TRAVEL_PIXELS)
-    travel = math.hypot(max(across, 0.0), max(down, 0.0)) / needed
-    straightness = math.hypot(track.drift_x, track.drift_y) / max(track.path - 0.3, 1e-9)
-    if lasted >= ARRIVAL_SECONDS and travel >= FAR:
-        return bool(track.flicker < (FAR_FLICKER if straightness >= STRAIGHTNESS else FLICKER))
+    distance, straightness = math.hypot(max(across, 0.0), max(down, 0.0)), _straightness(track)
+    least = max(TRAVEL_SIZES * size, TRAVEL_PIXELS)
+    if track.onward >= max(strictness * ONWARD_SECONDS, track.age / 2) and distance >= least:
+        return bool(track.flicker < FAR_FLICKER)  # No sway lasts so long.
+    is_usual = size > USUAL_SHARE * usual_size(scene, track.y, track.area) > 0 and strictness == 1
+    travel = distance / max(
+        strictness * least, 0.0 if is_usual or track.is_companion else SWAY * scene.width
+    )
+    if lasted >= ARRIVAL_SECONDS:
+        most_flicker = FAR_FLICKER if straightness >= STRAIGHTNESS else FLICKER
+        return bool(travel >= FAR and track.flicker < most_flicker)
     if track.flicker >= FLICKER or track.sightings < LASTING_SIGHTINGS:
         return False
 

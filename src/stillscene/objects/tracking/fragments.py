@@ -56,7 +56,7 @@ def release_fragments(
             continue
         track = tracks[blob.track]
         main = blobs[track.blob]
-        are_objects = _is_object_sized(blob, scene) and _is_object_sized(main, scene)
+        are_objects = _is_object_sized(blob, main, scene) and _is_object_sized(main, blob, scene)
         adds_up = main.sharers == 1 and totals[blob.track] > MOST_OF_IT * track.area
         size = math.sqrt(min(blob.area, main.area) if are_objects else main.area)
         is_wide = (are_objects or adds_up) and _gap(blob, main) > WIDEST_GAP * size
@@ -83,6 +83,6 @@ def _gap(a: Record, b: Record) -> float:
 
 
 @helper
-def _is_object_sized(blob: Record, scene: Record) -> bool:
-    usual = usual_size(scene, (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2)
+def _is_object_sized(blob: Record, other: Record, scene: Record) -> bool:
+    usual = usual_size(scene, (blob.top + blob.bottom) / 2, other.area)
     return bool(blob.area > OBJECT_SHARE * usual**2 > 0)

@@ -73,7 +73,7 @@ def _parts_are_objects(track: Record, cut: Cut, scene: Record) -> bool:
     least = math.inf
     for side in (1, -1):
         box, area = _part(track, cut, side)
-        usual = usual_size(scene, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
+        usual = usual_size(scene, (box[1] + box[3]) / 2, 0.0)
         least = min(least, area / usual**2 if min(box[2] - box[0], box[3] - box[1]) >= 1 else 0.0)
     return bool(OBJECT_SHARE <= least < LARGEST_MEMBER)
 
@@ -81,7 +81,7 @@ def _parts_are_objects(track: Record, cut: Cut, scene: Record) -> bool:
 @helper
 def find_neck(track: Record, scene: Record) -> Cut:
     """Return the line along which a track is two objects, or `NO_CUT`."""
-    usual = usual_size(scene, track.x, track.y) ** 2
+    usual = usual_size(scene, track.y, track.area) ** 2
     is_large = min(track.area, track.seen_area) > GROUP_AREA * usual > 0
     if not (is_large and track.id and track.seen == WHOLE and track.settled >= LEAST_SIGHTINGS):
         return NO_CUT
@@ -143,16 +143,21 @@ def fuse_pieces(tracks: Records, blobs: Records, scene: Record) -> None:
 @helper
 def _owner_of(piece: Record, tracks: Records, blobs: Records, scene: Record) -> int:
     """Return a larger track that this one moves with, in a blob of one object's size; or `NONE`."""
-    blob, usual = blobs[piece.blob], usual_size(scene, piece.x, piece.y) ** 2
+    blob, usual = blobs[piece.blob], usual_size(scene, piece.y, piece.area) ** 2
     is_one = max(blob.area, blob.claimed) < GROUP_AREA * usual
-    if not (is_one and piece.area < OBJECT_SHARE * usual and is_moving(piece, scene.time)):
+    if not (
+        is_one
+        and max(piece.area / usual, piece.fullest) < OBJECT_SHARE
+        and is_moving(piece, scene.time)
+    ):
         return NONE
     index = blob.track
     while index != NONE:
         other = tracks[index]
         parting = math.hypot(other.speed_x - piece.speed_x, other.speed_y - piece.speed_y)
-        is_larger = other.id and other.seen == MERGED and other.area > piece.area
-        if is_larger and not other.piece_of and parting < IN_STEP * speed_of(other):
+        is_larger = other.area >= piece.area and other.serial != piece.serial
+        is_owner = is_larger and other.id and other.seen == MERGED and not other.piece_of
+        if is_owner and parting < IN_STEP * speed_of(other):
             return int(index)
         index = other.next_sharer
     return NONE

@@ -104,8 +104,7 @@ class Hindsight:
         if row.id and not known.id and row.parent and known.first > self._oldest:
             trace_companion(self._span(self._oldest, known.first), row.serial)
         if row.piece_of and known.first >= self._oldest:
-            absorb_piece(self._frames, row.serial, row.piece_of)
-            known.is_piece = True
+            known.is_piece = absorb_piece(self._frames, row.serial, row.piece_of)
         if row.moving_since < known.moving_since:
             for frame in self._frames:
                 if frame.time >= row.moving_since:

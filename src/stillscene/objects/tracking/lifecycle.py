@@ -63,7 +63,9 @@ def begin_tracks(
             _begin(more[count], blob, index, scene)
             learn_template(more, count, blobs, picture, box_of(blob), 1.0)
             if neighbours[index] != NONE:
-                more[count].parent = tracks[neighbours[index]].serial
+                parent = tracks[neighbours[index]]
+                more[count].parent = parent.serial
+                more[count].is_companion = blob.area > APPENDAGE * parent.area
             count += 1
     return more
 

@@ -120,7 +120,7 @@ def _may_take(track: Record, blob: Record, wanted: float, scene: Record) -> bool
         return False
     if track.id:  # Specks do not make up a large thing that has come over them.
         return bool(wanted + 8 >= LEAST_CLAIM * blob.area)
-    least = OBJECT_SHARE * usual_size(scene, track.x, track.y) ** 2
+    least = OBJECT_SHARE * usual_size(scene, track.y, track.area) ** 2
     is_promising = track.sightings >= 3 and track.area > least > 0
     return bool(LEAST_CLAIM * track.area >= blob.claimed or is_promising)
 

@@ -30,6 +30,7 @@ FITTED_DOUBT = 1.5  # the error of a fitted place, beside that of a whole object
 DWARFED, EXPLAINED = 0.08, 0.6  # shares of a blob: that of one track, and that of all its tracks
 SPARE = 0.15  # of a track's area: a blob must be this much larger for its being there
 IN_ONE_PIECE = 0.9  # of its pixels, for an object to tell the usual size
+SAME_SHAPE = 0.25  # the logarithm of the change in its box's proportions, or in how full that is
 VISIBLE = 0.15  # A track that explains less than this share of itself is hidden by another.
 
 
@@ -37,10 +38,10 @@ VISIBLE = 0.15  # A track that explains less than this share of itself is hidden
 def predict(tracks: Records, scene: Record) -> None:
     """Move the tracks on to this frame, in the scene's perspective, and clear their links."""
     for track in tracks:
-        before = usual_size(scene, track.x, track.y)
+        before = usual_size(scene, track.y, track.area)
         motion.predict(track, scene.step)
         if before > 0:
-            _rescale(track, usual_size(scene, track.x, track.y) / before)
+            _rescale(track, usual_size(scene, track.y, 0.0) / before)
         track.blob = track.next_sharer = NONE
         track.left = track.top = math.inf
         track.right = track.bottom = track.seen_area = 0.0
@@ -88,8 +89,16 @@ def _how_seen(track: Record, blobs: Records, scene: Record) -> int:
         return MERGED
     if not track.id or track.area == 0 or touches_edge(box_of(track), scene):
         return WHOLE
+    wider, taller = (
+        (track.right - track.left) / track.width,
+        (track.bottom - track.top) / track.height,
+    )
+    emptier = wider * taller * track.area / track.seen_area
+    # It may have come nearer or gone farther. Whatever hid a part would also change its shape.
+    if max(abs(math.log(wider / taller)), abs(math.log(emptier))) < SAME_SHAPE:
+        return WHOLE
     if WHOLE_RATIO * (track.seen_area + 8) < track.area + 8:
-        usual = usual_size(scene, track.x, track.y) ** 2
+        usual = usual_size(scene, track.y, track.area) ** 2
         if WHOLE_RATIO * track.seen_area < usual or usual == 0:
             return PARTIAL
         track.area = 0.0  # What is left is as large as objects are here.
@@ -103,15 +112,18 @@ def _take_box(tracks: Records, index: int, blobs: Records, picture: Picture, sce
     x, y = (track.left + track.right) / 2, (track.top + track.bottom) / 2
     is_cut = touches_edge(box_of(track), scene)
     note_sighting(track, x, y, scene)
-    rate = max(scene.step / MEMORY_SECONDS, 2 / (track.sightings + 1))
+    travelled = motion.speed_of(track) * scene.step / size_of(track)
+    rate = min(max(scene.step / MEMORY_SECONDS, travelled / 2, 2 / (track.sightings + 1)), 1.0)
     if track.area == 0:  # It has split, and neither its size nor its place was that of this part.
         track.x, track.y, rate = x, y, 1.0
     motion.correct(track, x, y, 1.0)
-    motion.note_place(track, x, y, 1.0, scene.time)
+    motion.note_place(track, x, y, 1.0, scene)
     _blend_size(track, blobs, max(rate, 0.7) if is_cut else rate)
     learn_template(tracks, index, blobs, picture, box_of(track), max(rate, 0.5) if is_cut else rate)
     if track.id and not is_cut and blobs[track.blob].area > IN_ONE_PIECE * track.seen_area:
-        learn_size(scene, x, y, track.seen_area, motion.speed_of(track) * scene.step)
+        usual = usual_size(scene, y, 0.0)
+        track.fullest = max(track.fullest, track.seen_area / usual**2 if usual else 0.0)
+        learn_size(scene, y, track.seen_area, motion.speed_of(track) * scene.step)
 
 
 @helper
@@ -135,7 +147,7 @@ def _fit_template(
         track.seen = UNSEEN  # Another object is passing over the place where it was lost.
         return
     motion.correct(track, x, y, FITTED_DOUBT / math.sqrt(max(track.visibility, 0.05) / 0.5))
-    motion.note_place(track, track.x, track.y, 2.0, scene.time)
+    motion.note_place(track, track.x, track.y, 2.0, scene)
     if track.seen == MERGED:
         blob = blobs[track.blob]
         track.left, track.top = min(track.left, blob.left), min(track.top, blob.top)

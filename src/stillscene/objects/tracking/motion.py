@@ -17,6 +17,7 @@ COASTING_SECONDS = 1.0  # An unseen object's velocity is trusted for about this 
 STILL_SECONDS = 1.0  # without a step, after which an object is at rest
 STEP_SHARE, STEP_PIXELS = 0.1, 2.0  # A step is this share of the object's size, or these pixels.
 SLOWEST_STEP = 10.0  # seconds
+SWAY = 0.05  # of the picture's width; even a tiny thing, such as a leaf, can sway this far
 
 
 @helper
@@ -85,15 +86,15 @@ def is_moving(track: Record, time: float) -> bool:
 
 
 @helper
-def note_place(track: Record, x: float, y: float, doubt: float, time: float) -> None:
+def note_place(track: Record, x: float, y: float, doubt: float, scene: Record) -> None:
     """Count a step, if the track has strayed far enough from where it made the last."""
-    across, down = x - track.rest_x, y - track.rest_y
+    across, down, time = x - track.rest_x, y - track.rest_y, scene.time
     least = max(STEP_SHARE * max(track.width, track.height), STEP_PIXELS)
     growth = abs(size_of(track) - track.rest_size)  # as when it comes straight at the camera
     if max(math.hypot(across, down), growth) <= doubt * least:
         return
     track.calm, track.rest_x, track.rest_y, track.rest_size = 0.0, x, y, size_of(track)
-    strayed = _strayed(track, x, y)
+    strayed = _strayed(track, x, y, scene)
     if strayed <= track.farthest < 1:  # It has never left its spot, and only sways about it.
         return
     track.farthest = max(track.farthest, strayed)
@@ -110,9 +111,11 @@ def note_place(track: Record, x: float, y: float, doubt: float, time: float) -> 
 
 
 @helper
-def _strayed(track: Record, x: float, y: float) -> float:
-    """Return how far a track is from its first box, in its sizes. Growth counts too."""
+def _strayed(track: Record, x: float, y: float, scene: Record) -> float:
+    """Return how far a track is from its first box, where 1 is off its spot. Growth counts."""
     width, height = track.first_right - track.first_left, track.first_bottom - track.first_top
     distance = math.hypot(x - track.first_left - width / 2, y - track.first_top - height / 2)
     first_size, size = math.sqrt(width * height), size_of(track)
-    return (distance + abs(size - first_size) / 2) / max(size, first_size)
+    return (distance + abs(size - first_size) / 2) / max(
+        size, first_size, SWAY * float(scene.width)
+    )

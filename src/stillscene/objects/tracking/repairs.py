@@ -104,17 +104,24 @@ def trace_companion(frames: Sequence[PastFrame], serial: int) -> None:
         frame.runs = share_pixels(frame.rows, frame.runs)
 
 
-def absorb_piece(frames: Iterable[PastFrame], serial: int, owner_serial: int) -> None:
-    """Give a track's pixels and box to the object that it was a piece of."""
+def absorb_piece(frames: Iterable[PastFrame], serial: int, owner_serial: int) -> bool:
+    """Give a track's pixels and box to the object that it is a piece of, unless they parted."""
+    together = []
     for frame in frames:
         index, owner_index = frame.find(serial), frame.find(owner_serial)
-        if index is None or owner_index is None:
-            continue
+        if index is not None and owner_index is not None:
+            together.append((frame, index, owner_index))
+            boxes = np.array([_box(frame.rows[index]), _box(frame.rows[owner_index])])
+            low, high = _bounds(boxes)
+            if (high - low - boxes[:, 2:].sum(axis=0)).max() > boxes[:, 2:].max():
+                return False
+    for frame, index, owner_index in together:
         piece, owner = frame.rows[index], frame.rows[owner_index]
         low, high = _bounds(np.array([_box(piece), _box(owner)]))
         _place(owner, np.hstack([low, high - low]), ENLARGED)
         owner["area"], piece["area"] = owner["area"] + piece["area"], 0
         frame.runs[frame.runs[:, 0] == index, 0] = owner_index
+    return True
 
 
 def _bounds(boxes: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

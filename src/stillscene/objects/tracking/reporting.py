@@ -134,7 +134,7 @@ def _describe(row: Record, track: Record, scene: Record) -> None:
     row.left, row.top = int(left + 0.5), int(top + 0.5)
     row.width, row.height = int(right + 0.5) - row.left, int(bottom + 0.5) - row.top
     row.moving, row.moving_since = is_moving(track, scene.time), track.moving_since
-    row.is_hidden, row.usual_size = track.hidden > 0, usual_size(scene, track.x, track.y)
+    row.is_hidden, row.usual_size = track.hidden > 0, usual_size(scene, track.y, track.area)
     row.piece_of = track.piece_of
     is_small = row.usual_size == 0 or track.area < LEFT_SHARE * row.usual_size**2
     has_appeared = scene.age - track.age > OPENING and track.farthest < 1

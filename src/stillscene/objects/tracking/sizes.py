@@ -1,7 +1,7 @@
 """The size that objects have at each place, learnt from those that have crossed the picture.
 
-On flat ground, size in the picture is a linear function of position. That is fitted to the square
-root of the objects' areas, with each sighting weighted by how far its object has just moved.
+On flat ground, size in the picture grows in step with the distance below the horizon. That line is
+fitted to the square roots of the objects' areas. A sighting weighs as much as its object has moved.
 """
 
 import math
@@ -11,41 +11,47 @@ from stillscene.objects.tracking.tables import Record
 
 OBJECT_SHARE = 0.6  # of the usual area: what is this large may be a whole object
 ENOUGH = 6.0  # objects' sizes, travelled in all
-MEMORY = 100.0  # widths of the picture
+MEMORY, SCATTER_MEMORY = 100.0, 1.5  # widths of the picture
 # An unusual size counts for less, so that groups and lorries do not set the size.
 SPREAD, LEAST_WEIGHT = 0.15, 0.1
-FLATNESS = 0.001  # Until objects have been seen far apart, this holds the slopes near 0.
+MOST_GAIN = 2.0
+FLATNESS = 0.001  # Until objects have been seen far apart, this holds the slope near 0.
+MOST_SCATTER = 0.35  # the mean logarithm of the error; beyond it, no size is usual
+OTHER_KIND = 3.0  # What is this many times the usual size is not made of usual objects.
 
 
 @helper
-def learn_size(scene: Record, x: float, y: float, area: float, moved: float) -> None:
-    """Take in an object that was seen whole at (x, y), having moved by so many pixels."""
-    weight, usual = moved / scene.width, usual_size(scene, x, y)
-    if usual > 0:
-        weight *= max(1 / (1 + (math.log(area**0.5 / usual) / SPREAD) ** 2), LEAST_WEIGHT)
-    scene.travelled += moved / area**0.5
-    values = 1.0, x / scene.width, y / scene.height, area**0.5
-    for i in range(4):
-        for j in range(4):
-            scene.sizes[i, j] += weight * (values[i] * values[j] - scene.sizes[i, j] / MEMORY)
+def learn_size(scene: Record, y: float, area: float, moved: float) -> None:
+    """Take in an object that was seen whole at a height, having moved by so many pixels."""
+    sums, size, weight = scene.sizes, math.sqrt(area), moved / scene.width
+    if scene.travelled >= ENOUGH:
+        fitted = _on_line(scene, y)
+        error = abs(math.log(size / fitted))
+        scene.scatter += min(weight / SCATTER_MEMORY, 1.0) * (min(error, 1.0) - scene.scatter)
+        weight *= max(1 / (1 + (error / SPREAD) ** 2), LEAST_WEIGHT)
+        # Errors are in proportion to size, so a sighting far away is the more exact.
+        weight *= min(scene.mean_size / fitted, MOST_GAIN) ** 2
+    values = 1.0, y / scene.height, size
+    for i in range(3):
+        for j in range(3):
+            sums[i, j] += weight * (values[i] * values[j] - sums[i, j] / MEMORY)
+    scene.travelled += moved / size
+    if sums[0, 0] > 0:
+        scene.mean_y, scene.mean_size = sums[0, 1] / sums[0, 0], sums[0, 2] / sums[0, 0]
+        with_y = sums[1, 2] - scene.mean_size * sums[0, 1]
+        scene.slope = max(with_y / (sums[1, 1] - scene.mean_y * sums[0, 1] + FLATNESS), 0.0)
 
 
 @helper
-def usual_size(scene: Record, x: float, y: float) -> float:
-    """Return the square root of the usual area at a place, or 0 while that is unknown."""
-    sums = scene.sizes
-    weight = sums[0, 0]
-    if scene.travelled < ENOUGH or weight == 0:
+def _on_line(scene: Record, y: float) -> float:
+    size = scene.mean_size + scene.slope * (y / scene.height - scene.mean_y)
+    return float(max(size, scene.mean_size / 8))
+
+
+@helper
+def usual_size(scene: Record, y: float, area: float) -> float:
+    """Return the square root of the usual area at a height, to compare `area` with; or 0."""
+    if scene.travelled < ENOUGH or scene.scatter > MOST_SCATTER:
         return 0.0
-    mean_x, mean_y, mean = sums[0, 1] / weight, sums[0, 2] / weight, sums[0, 3] / weight
-    xx, yy = (
-        sums[1, 1] - mean_x * sums[0, 1] + FLATNESS,
-        sums[2, 2] - mean_y * sums[0, 2] + FLATNESS,
-    )
-    xy = sums[1, 2] - mean_x * sums[0, 2]
-    with_x, with_y = sums[1, 3] - mean * sums[0, 1], sums[2, 3] - mean * sums[0, 2]
-    determinant = xx * yy - xy * xy
-    slope_x = (yy * with_x - xy * with_y) / determinant
-    slope_y = (xx * with_y - xy * with_x) / determinant
-    size = mean + slope_x * (x / scene.width - mean_x) + slope_y * (y / scene.height - mean_y)
-    return float(max(size, mean / 8))
+    size = _on_line(scene, y)
+    return size if area < (OTHER_KIND * size) ** 2 else 0.0

@@ -42,9 +42,10 @@ TRACK = _record(
     "crowded "
     # The evidence that it is an object: its first box, its last sighting, and recent means.
     "first_left first_top first_right first_bottom last_x last_y last_area "
-    "drift_x drift_y path flicker steady "
-    # The times at which it was first seen and confirmed, and the most sizes that it has strayed.
-    "first_time proof_time farthest "
+    "drift_x drift_y path flicker steady onward "
+    # The times at which it was first seen and confirmed, the farthest that it has strayed,
+    # and the largest share of the usual area that it has had.
+    "first_time proof_time farthest fullest "
     # Where and when (by the frames' clock) it last made a step, and how; since when it has moved
     # by that clock; and the tracker seconds since that step.
     "rest_x rest_y rest_size rest_time step_x step_y step_seconds moving_since calm "
@@ -54,7 +55,8 @@ TRACK = _record(
     "left top right bottom seen_area visibility",
     # `serial` counts every track; `id` only those that are confirmed, and is 0 until then. `parent`
     # is the serial of the object that it began beside; `settled` counts frames of being seen whole.
-    "serial id parent sightings settled "
+    # A companion began as a good part of its parent.
+    "serial id parent sightings settled is_companion "
     # The serial of the track that it has turned out to be a piece of.
     "piece_of "
     # In this frame: how it was seen, its main blob, and that blob's next track.
@@ -74,10 +76,12 @@ BLOB = _record(
 SCENE = _record(
     # The frame's time, the seconds since the last, those as tracker seconds, and the sum of these.
     # Then the picture's size, and how many of their own sizes objects have travelled in it.
-    "time seconds step age width height travelled",
+    "time seconds step age width height travelled "
+    # The line through their sizes, and their scatter about it.
+    "mean_y mean_size slope scatter",
     "next_id next_serial is_time_lapse",
-    # Weighted sums of the products of 1, x, y and the size of the objects seen at (x, y).
-    ("sizes", np.float64, (4, 4)),
+    # Weighted sums of the products of 1, y and the size of the objects seen at the height y.
+    ("sizes", np.float64, (3, 3)),
     # For each cell: how many tracks have come to nothing there, their size, and when the last did.
     ("clutter", np.float64, (CLUTTER_CELLS, CLUTTER_CELLS, 3)),
 )
