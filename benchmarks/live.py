@@ -26,13 +26,12 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from cameras import FPS, Command, Publisher, Server
 
 from stillscene.evaluation.synthetic import named_scene
-from stillscene.objects.events import MIN_LENGTH_SECONDS
 
 TRIAL_SECONDS, MOST_TRIALS = 8, 4
 
 
 def latencies(server, flags):
-    """Return how long after reaching its minimum length each event was heard of."""
+    """Return how long after its object's first frame each event was heard of."""
     found = []
     with (
         Publisher(server.url("one"), (1280, 720), group=25) as camera,
@@ -43,7 +42,7 @@ def latencies(server, flags):
             time.sleep(0.4)
             camera.moving = True
             heard = command.next("event-start")["heard"]
-            found.append(heard - camera.motion_began - MIN_LENGTH_SECONDS)
+            found.append(heard - camera.motion_began)
             camera.moving = False
             command.next("event-end")
     return found
@@ -119,7 +118,7 @@ def main():
         given = flags and not flags[0].startswith("-")
         video = flags.pop(0) if given else synthetic_video(Path(folder, "scene.mp4"))
         late = latencies(server, flags)
-        print("| Seconds from minimum length to line, 720p | Median | Worst |\n|---|---|---|")
+        print("| Seconds from first frame to line, 720p | Median | Worst |\n|---|---|---|")
         print(f"| {len(late)} events | {statistics.median(late):.2f} | {max(late):.2f} |\n")
 
         print(f"| 720p cameras on {cores} cores | Dropped | Cores used | MB |\n|---|---|---|---|")

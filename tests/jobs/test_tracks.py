@@ -109,8 +109,9 @@ def test_a_bag_that_is_put_down_is_left_and_a_person_who_stands_is_not():
     owner = person((6, -8, 80), (9, 70, 80), (10, 70, 80), (13, 168, 80))
     bag = Mover([(6, -16, 92), (9, 62, 92), (99, 62, 92)], (9, 9), colour=(30, 90, 30))
     stands = person((7, 168, 30), (10, 90, 30), (99, 90, 30), colour=(40, 40, 160))
+    steps_in = person((6, 168, 100), (6.5, 150, 100), (99, 150, 100), colour=(20, 20, 20))
     passes = person((15, -8, 84), (19, 168, 84), colour=(200, 200, 40))
-    report = detect(yard(bag, owner, stands, passes, seconds=25), left_for=5)
+    report = detect(yard(bag, owner, stands, steps_in, passes, seconds=25), left_for=5)
     (event,) = [event for event in report.events if event.kind == "left-object"]
     assert (event.start, event.end) == pytest.approx((10.3, 24.9), abs=0.4)
     (track,) = [row for row in table(Path("out/tracks.csv")) if int(row["id"]) in event.objects]
@@ -139,6 +140,18 @@ def test_objects_are_held_for_as_long_as_a_question_needs():
     assert detect(yard(seconds=1), left_for=300).settings["hold"] == 600
     with pytest.raises(ValueError, match="hold must be longer"):
         detect(yard(seconds=1), dwell=300, hold=60)
+
+
+@pytest.mark.parametrize(
+    ("options", "remark"),
+    [
+        ({"zone": "z=0,0.3 160,90"}, "taken as pixels"),
+        ({"ground": "400,460=0,0 900,460=7,0 820,220=7,30 630,220=0,30"}, "lie outside"),
+        ({"dwell": 5, **EXACT}, "may absorb"),
+    ],
+)
+def test_a_setting_that_may_not_do_what_was_meant_is_remarked_on(options, remark):
+    assert remark in detect(yard(seconds=3), **options).assumed[0]
 
 
 def test_blobs_are_there_for_those_who_want_them():

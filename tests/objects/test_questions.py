@@ -113,6 +113,7 @@ def test_the_ground_is_the_inverse_of_a_pinhole_camera(seed, origin):
         ({"line": "0,0 9,9"}, "needs a name"),
         ({"line": "a=0,0 9,9 5,5"}, "two different ends"),
         ({"line": "a=5,5 5,5"}, "two different ends"),
+        ({"line": "a=50%,0 50%,100%"}, "in fractions as in"),
         ({"line": "a=gate.png"}, "two different ends"),
         ({"line": ["a=0,0 9,9", "a=1,5 9,9"]}, "Two lines"),
         ({"ground": POINTS[:3]}, "four points"),
@@ -127,6 +128,10 @@ def test_a_question_that_cannot_be_meant_is_refused(options, cause):
         TrackQuestions(**options)
 
 
-def test_a_line_outside_the_picture_is_refused():
-    with pytest.raises(ValueError, match="outside the 200x100 picture"):
-        counter("a=640,0 640,720")
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("640,0 640,720", "outside the 200x100"), ("0.5,0 0.5,100", "mixes"), ("90,0 90,1", "mixes")],
+)
+def test_a_line_that_nothing_could_cross_is_refused(line, cause):
+    with pytest.raises(ValueError, match=cause):
+        counter(f"a={line}")

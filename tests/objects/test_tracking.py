@@ -73,7 +73,7 @@ NO_OBJECTS = {
     "streak": [[(40 + 25 * step, 20, 30, 4)] for step in range(6)],
     "blink": ([[(50, 50, 12, 12)]] * 25 + [[]] * 25) * 5,
     "flicker": [[(50, 50, 8 + 9 * (step % 2), 12)] for step in range(250)],
-    "sway": [[(50 + 4 * np.sin(step / 4), 50, 20, 20)] for step in range(250)],
+    "sway": [[(50 + 4 * np.sin(step / 4), 50, 14, 14)] for step in range(250)],
     "leaf": [[(50 + 7 * np.sin(step / 10), 50, 3, 3)] for step in range(250)],
     "flap": [[(50, 50, round(30 + 20 * np.sin(step / 12)), 20)] for step in range(250)],
     "insect": [[(160 + 40 * np.sin(n / 4), 60 + 40 * np.cos(n / 3), 5, 5)] for n in range(50)],
@@ -88,6 +88,33 @@ def test_what_goes_nowhere_or_does_not_last_is_no_object(name):
 def test_what_arrives_and_stays_is_an_object_and_moves_for_a_second():
     found = follow([[]] * 5 + [[(50, 50, 12, 12)]] * 100)[5:]
     assert [each.moving for (each,) in found] == [True] * 25 + [False] * 75
+
+
+def test_someone_who_appears_and_shifts_about_is_an_object():
+    frames = [[(150 + 10 * np.sin(step / 8), 20, 30, 80)] for step in range(150)]
+    assert ids([[]] * 5 + frames)[5:] == [[1]] * 150
+
+
+def test_someone_who_steps_in_and_goes_back_is_an_object():
+    frames = [[(min(step, 20, 60 - step) - 14, 40, 14, 36)] for step in range(1, 60)]
+    assert ids([[]] * 5 + frames, size=(120, 400))[5:] == [[1]] * 59
+
+
+@pytest.mark.parametrize(
+    ("fps", "side", "step"), [(2.5, 22, 64), (5, 22, 40), (25, 8, 13), (25, 24, 25)]
+)
+def test_what_crosses_in_leaps_is_one_object(fps, side, step):
+    frames = [[(x, 40, side, side)] for x in range(5, 320 - side, step)]
+    assert ids([[]] * 5 + frames, fps)[5:] == [[1]] * len(frames)
+
+
+def test_an_object_that_is_absorbed_into_the_background_does_not_move():
+    frames = [[(2 * min(step, 30), 40, 60 - max(step - 200, 0), 30)] for step in range(1, 255)]
+    assert not any(each.moving for objects in follow(frames, 10)[45:] for each in objects)
+
+
+def test_what_rests_from_the_first_frame_never_moves():
+    assert not any(each.moving for (each,) in follow([[(50, 50, 12, 12)]] * 100))
 
 
 def test_what_comes_straight_at_the_camera_is_moving():
@@ -205,13 +232,13 @@ def random_frames(seed, count=60):
     )
     sizes = rng.integers(1, 40, (14, 2)) + rng.integers(0, 3, (count, 14, 2))
     return [
-        [(*place, *size) for place, size in zip(*frame, strict=True) if rng.random() < 0.95]
+        [(*place, *size) for place, size in zip(*frame, strict=True) if rng.random() < 0.95 - seed % 4 / 8]
         for frame in zip(places, sizes, strict=True)
     ]
 
 
 @pytest.mark.parametrize("fps", [0.5, 10, 100])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(8), 141])
 def test_every_pixel_belongs_to_one_row_and_boxes_lie_in_the_picture(seed, fps):
     tracker, hindsight, past = Tracker(), Hindsight(1 / fps), []
     for index, boxes in enumerate(random_frames(seed)):

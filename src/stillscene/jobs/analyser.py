@@ -123,6 +123,20 @@ class Analyser:
         self._settings, self._offset = settings, offset
         self._with_mask, self._with_snapshots = with_mask, with_snapshots
 
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each setting that may not do what the user expects."""
+        warnings, settings = list(self.regions.warnings), self._settings
+        if self.ground and not self.ground.is_in_view:
+            size = f"{self.scaling.source_width}x{self.scaling.source_height}"
+            warnings.append(f"All the ground points lie outside the {size} picture.")
+        if settings.questions.longest_rest and not settings.detector["refine"]:
+            warnings.append(
+                "This method may absorb a resting object before it has stayed for long enough; "
+                "--refine holds it."
+            )
+        return warnings
+
     def step(self, frame: Frame) -> list[Step]:
         """Examine a frame and learn from it. Return the steps that have become final."""
         return self.take(frame, self.examine(frame))

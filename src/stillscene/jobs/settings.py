@@ -101,6 +101,9 @@ class Settings:
         given = {name: value for name, value in options.items() if name not in own}
         detector = resolve(model_class(method), getattr(method, "__name__", method), given)
         output, questions = OutputSettings.pick(options), TrackQuestions.pick(options)
+        events = EventSettings.pick(options)
+        if events.max_area and events.max_area < detector["min_area"]:
+            raise ValueError("max_area is less than min_area, so nothing could be found.")
         if questions.line:
             output = replace(output, save=(*output.save, "crossings"))
         if detector["refine"] and detector["hold"] < _HOLD_MARGIN * questions.longest_rest:
@@ -113,7 +116,7 @@ class Settings:
             ClockSettings.pick(options),
             LearningSettings.pick(options),
             RegionSettings.pick(options),
-            EventSettings.pick(options),
+            events,
             questions,
             method,
             {option: detector[option] for option in known if option not in own},

@@ -290,7 +290,10 @@ class EventFinder:
     def _is_long_enough(self, span: _Span) -> bool:
         event, (seconds, frames) = span.event, self._min_length
         if event.kind != "motion":
-            return event.end - event.start >= self._stays.get(event.kind, 0.0) - _ROUNDING
+            stay = self._stays.get(event.kind, 0.0) - _ROUNDING
+            # What is left is there throughout, so what merely keeps coming back never adds up.
+            is_present = event.kind != "left-object" or span.active_seconds >= stay
+            return event.end - event.start >= stay and is_present
         return span.active_seconds >= seconds - _ROUNDING or span.active_frames >= frames
 
     def _end(self, keys: list[Cause]) -> list[Notice]:

@@ -22,10 +22,16 @@ class Ground:
         Four rows of x and y in the picture, and x and y on the ground.
     size
         The source's width and height, to which fractions refer.
+
+    Attributes
+    ----------
+    is_in_view : bool
+        Whether any of the points lies in the picture.
     """
 
     def __init__(self, points: Sequence[Sequence[float]], size: tuple[int, int]) -> None:
         picture = np.array(in_pixels([(x, y) for x, y, _, _ in points], size))
+        self.is_in_view = bool(((picture >= 0) & (picture <= size)).all(axis=1).any())
         ground = np.array(points)[:, 2:]
         self._origin = ground.mean(
             axis=0

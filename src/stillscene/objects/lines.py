@@ -6,11 +6,12 @@ from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
 
 from stillscene.objects.scaling import Scaling
-from stillscene.objects.shapes import Polygon, as_text, in_pixels
+from stillscene.objects.shapes import Polygon, as_text, in_pixels, mixes_units
 from stillscene.objects.tracking.tables import TrackRow
 
 # How far a box's centre must be from a line, in half-widths of the box across the line.
 CLEAR, ON_A_SIDE = 1.0, 0.25
+_SHORTEST = 2.0  # pixels
 
 
 class Crossing(NamedTuple):
@@ -154,6 +155,11 @@ def _line(name: str, ends: Polygon, scaling: Scaling) -> _Line:
             f"Line {name!r} {as_text(ends)} lies outside the {width}x{height} picture."
         )
     length = math.hypot(end_x - x, end_y - y)
+    if length < _SHORTEST or mixes_units(ends):
+        raise ValueError(
+            f"Line {name!r} {as_text(ends)} mixes fractions with pixels, or is too short. "
+            "Give all four numbers in one or the other."
+        )
     along = (end_x - x) / length, (end_y - y) / length
     is_upright = abs(along[1]) > abs(along[0])
     sign = math.copysign(1, along[1] if is_upright else -along[0])

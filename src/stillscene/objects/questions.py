@@ -41,12 +41,7 @@ class TrackQuestions(Parameters):
     )
 
     def __post_init__(self) -> None:
-        lines = parse_named_shapes("line", self.line, _EXAMPLE_LINE)
-        for name, ends in lines:
-            if isinstance(ends, str) or len(ends) != 2 or ends[0] == ends[1]:
-                raise ValueError(
-                    f"Line {name!r} needs two different ends, as in {_EXAMPLE_LINE!r}."
-                )
+        lines = parse_named_shapes("line", self.line, _EXAMPLE_LINE, _line_ends)
         object.__setattr__(self, "line", lines)
         object.__setattr__(self, "ground", _ground_points(self.ground))
         super().__post_init__()
@@ -57,6 +52,19 @@ class TrackQuestions(Parameters):
     def longest_rest(self) -> float:
         """The seconds for which a resting object must stay in view for these questions."""
         return max(self.dwell or 0.0, self.left_for or 0.0)
+
+
+def _line_ends(what: str, value: Any) -> Polygon:
+    match _numbers(value):
+        case [x, y, end_x, end_y] if math.isfinite(x + y + end_x + end_y) and (x, y) != (
+            end_x,
+            end_y,
+        ):
+            return (x, y), (end_x, end_y)
+    raise ValueError(
+        f"{what} needs two different ends, in pixels as in '100,300 500,300' or in fractions as in "
+        f"'0.5,0 0.5,1', not {value!r}."
+    )
 
 
 def _ground_points(value: Any) -> list[list[float]]:

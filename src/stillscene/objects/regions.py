@@ -14,7 +14,9 @@ from stillscene.objects.shapes import (
     as_text,
     corners_of,
     is_path,
+    mixes_units,
     parse_named_shapes,
+    parse_shape,
     parse_shapes,
 )
 from stillscene.parameters import Parameters, parameter
@@ -46,7 +48,7 @@ class RegionSettings(Parameters):
     def __post_init__(self) -> None:
         for name in ("include", "exclude"):
             object.__setattr__(self, name, parse_shapes(name, getattr(self, name)))
-        zones = parse_named_shapes("zone", self.zone, "door=0,0 80,0 80,60")
+        zones = parse_named_shapes("zone", self.zone, "door=0,0 80,0 80,60", parse_shape)
         object.__setattr__(self, "zone", zones)
 
     @property
@@ -138,6 +140,8 @@ class Regions:
             low = np.floor(corners.min(axis=0)).clip(0, size).astype(int)
             high = np.ceil(corners.max(axis=0)).clip(0, size).astype(int)
             inside = _fill(corners - low, *(high - low))
+            if not isinstance(shape, str) and mixes_units(shape):
+                self.warnings.append(f"{named} has numbers above 1, so all were taken as pixels.")
             if inside.any() and (share := _share_outside(corners, size)) > 0.5:
                 self.warnings.append(
                     f"{named} lies {math.floor(100 * share)}% outside {picture}. "

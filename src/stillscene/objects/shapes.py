@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,12 @@ def in_pixels(points: Sequence[Point], size: tuple[int, int]) -> list[Point]:
     return [(x * size[0], y * size[1]) if is_fraction else (x, y) for x, y in points]
 
 
+def mixes_units(points: Sequence[Point]) -> bool:
+    """Tell whether some numbers look like fractions of the picture, while others are pixels."""
+    numbers = [number for point in points for number in point]
+    return any(0 < number < 1 for number in numbers) and max(numbers) > 1
+
+
 def corners_of(shape: Shape, size: tuple[int, int]) -> NDArray[np.float64]:
     """Return the corners, in the pixels of a picture of this size, of anything but an image."""
     if isinstance(shape, str):
@@ -64,10 +70,12 @@ def parse_shapes(what: str, value: Any) -> tuple[Shape, ...]:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     several = isinstance(value, list | tuple) and not (value and _is_point(value[0]))
-    return tuple(_shape(what, each) for each in (value if several else [value]))
+    return tuple(parse_shape(what, each) for each in (value if several else [value]))
 
 
-def parse_named_shapes(kind: str, value: Any, example: str) -> tuple[tuple[str, Shape], ...]:
+def parse_named_shapes(
+    kind: str, value: Any, example: str, parse: Callable[[str, Any], Shape]
+) -> tuple[tuple[str, Shape], ...]:
     """Accept a mapping from names to shapes, or a list of such pairs or of 'NAME=SHAPE' texts."""
     if isinstance(value, Mapping):
         value = list(value.items())
@@ -79,7 +87,7 @@ def parse_named_shapes(kind: str, value: Any, example: str) -> tuple[tuple[str, 
             case (str() as name, shape) if name.strip():
                 if name.strip() in named:
                     raise ValueError(f"Two {kind}s are named {name!r}.")
-                named[name.strip()] = _shape(f"{kind.capitalize()} {name!r}", shape)
+                named[name.strip()] = parse(f"{kind.capitalize()} {name!r}", shape)
             case _:
                 raise ValueError(
                     f"A {kind} needs a name and a shape, as in {example!r}, not {each!r}."
@@ -87,7 +95,7 @@ def parse_named_shapes(kind: str, value: Any, example: str) -> tuple[tuple[str, 
     return tuple(named.items())
 
 
-def _shape(what: str, value: Any) -> Shape:
+def parse_shape(what: str, value: Any) -> Shape:
     if is_path(value):
         return str(value)
     if isinstance(value, str) and _CIRCLE.fullmatch(value):

@@ -155,7 +155,12 @@ def _from_format_3(old: Arrays) -> Arrays:
             tracks |= {"x": x + 0.5, "y": y + 0.5, "speed_x": speed_x, "speed_y": speed_y}
             tracks |= {"width": size, "height": size, "area": area, "position_variance": area}
             tracks |= {"rest_x": rest_x + 0.5, "rest_y": rest_y + 0.5, "rest_time": rest_time}
-            tracks |= {"rest_size": size, "farthest": ids * np.inf, "proof_time": ids * -np.inf}
+            tracks |= {
+                "rest_width": size,
+                "rest_height": size,
+                "farthest": ids * np.inf,
+                "proof_time": ids * -np.inf,
+            }
             new |= {f"{key}.{field}": values for field, values in tracks.items()}
             new |= {f"{match[1]}.scene.next_{name}": next_id[None] for name in ("id", "serial")}
     return new

@@ -73,7 +73,7 @@ class EventLog:
         if self._thumbnails and event.peak:
             name = f"thumbnails/{event.number:04d}.jpg"
             with self._folder.adding(name) as partial:
-                save_thumbnail(partial, event.peak)
+                save_thumbnail(partial, event.peak, event.objects)
             entry.thumbnail = name
 
     def close(self) -> None:

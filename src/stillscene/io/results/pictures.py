@@ -1,6 +1,7 @@
 """Still pictures: the background, a heat map of activity, and thumbnails."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,12 @@ def save_background(destination: Destination) -> None:
             tifffile.imwrite(partial, background, photometric="minisblack" if is_grey else "rgb")
 
 
-def save_thumbnail(path: Path, snapshot: Snapshot) -> None:
-    """Write a small JPEG of a frame, with boxes round its objects."""
-    picture = Display()(snapshot.pixels)
-    annotate(picture, [_in_snapshot(found, snapshot) for found in snapshot.objects])
+def save_thumbnail(path: Path, snapshot: Snapshot, ids: Iterable[int]) -> None:
+    """Write a small JPEG of a frame, with boxes round some of its objects."""
+    picture, chosen = Display()(snapshot.pixels), set(ids)
+    annotate(
+        picture, [_in_snapshot(found, snapshot) for found in snapshot.objects if found.id in chosen]
+    )
     save_jpeg(path, picture, THUMBNAIL_SIZE)
 
 

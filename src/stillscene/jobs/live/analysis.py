@@ -116,7 +116,7 @@ class Analysis:
         self._reporter.tally.crossings = (
             analyser.lines.no_crossings() | self._reporter.tally.crossings
         )
-        for warning in analyser.regions.warnings:
+        for warning in analyser.warnings:
             note(warning)
         self._form, self._has_learnt = (like.shape, like.dtype), False
         self.watching_since = math.inf

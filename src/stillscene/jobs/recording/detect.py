@@ -114,7 +114,7 @@ class _Detection:
         )
         self.analyser.lines.restore(continuity.passages)
         report.crossings = self.analyser.lines.no_crossings()
-        report.assumed += self.analyser.regions.warnings
+        report.assumed += self.analyser.warnings
         self.footage = recording if continuity.subtractor else priming.rereadable(recording)
         if not continuity.subtractor:
             waiting = functools.partial(progress, 0, recording.frame_count)

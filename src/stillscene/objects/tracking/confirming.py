@@ -24,6 +24,7 @@ STRICTNESS = 3.0  # times as long and as far, where more is asked
 TINY, USUAL_SHARE = 0.3, 0.75  # of the usual size
 
 ARRIVAL_SECONDS = 3.0
+SAME_AREA = 0.2  # as a logarithm
 LOOMING, LOOMING_SECONDS = 0.1, 1.5  # sizes by which both sides of a box must move in or out
 
 TRAVEL_SIZES, TRAVEL_PIXELS = 0.5, 4.0
@@ -35,7 +36,8 @@ STRAIGHTNESS = 0.75  # the distance travelled, as a share of the path
 
 # What is small and fast, or leaps its own size in each frame, may be an insect or a flake.
 DARTING_SIZE, DARTING_SPEED = 0.1, 7.0  # a share of the picture's width; sizes a second
-DARTING_STRAIGHTNESS, DARTING_SECONDS = 0.97, 1.0
+DARTING_STRAIGHTNESS = 0.97
+DARTING_SECONDS, ENTERING_SECONDS = 1.0, 0.45  # the latter if it has come by the picture's edge
 
 
 @helper
@@ -52,6 +54,9 @@ def note_sighting(track: Record, x: float, y: float, scene: Record) -> None:
     track.flicker += rate * (min(change + track.unseen / scene.step, 1.0) - track.flicker)
     track.steady = track.steady + scene.step if track.flicker < STEADY_FLICKER else 0.0
     track.onward = track.onward + scene.step if _straightness(track) >= STRAIGHTNESS else 0.0
+    track.kept += scene.step
+    if abs(math.log((track.seen_area + 8) / (track.kept_area + 8))) > SAME_AREA:
+        track.kept_area, track.kept = track.seen_area, 0.0
     track.last_x, track.last_y, track.last_area = x, y, track.seen_area
 
 
@@ -85,12 +90,22 @@ def is_object(track: Record, scene: Record, is_last_chance: bool) -> bool:
     strictness = STRICTNESS if is_cluttered(track, scene) else 1.0
     if min(track.steady, track.calm) >= max(strictness * ARRIVAL_SECONDS, track.age / 2):
         return True  # It has arrived; this is no mere lull in a long swaying.
+    is_solid = size >= SWAY * scene.width and track.flicker < STEADY_FLICKER
+    if is_solid and track.kept >= max(strictness * ARRIVAL_SECONDS, 0.75 * track.age):
+        return True  # It shifts about. What sways out of the background comes and goes instead.
     if is_last_chance and track.steady + scene.step + 1e-6 >= scene.age:
         return True  # It has been there throughout.
     if track.parent and size > USUAL_SHARE * usual > 0 and track.flicker < FLICKER:
         return bool(_lasted(track, scene) >= 2 * BRIEF_SECONDS)  # It has left a group.
     strictness = STRICTNESS if size < TINY * usual else strictness
     return _looms(track, scene, strictness) or _travels(track, scene, strictness, is_last_chance)
+
+
+@helper
+def is_trusted(track: Record, scene: Record) -> bool:
+    """In time-lapse a track needs no proof; unless it is tiny, and could still give some."""
+    is_tiny = math.sqrt(track.area) < TINY * usual_size(scene, track.y, track.area)
+    return bool(scene.is_time_lapse and not (is_tiny and scene.seconds <= ONWARD_SECONDS))
 
 
 @helper
@@ -118,10 +133,13 @@ def _travels(track: Record, scene: Record, strictness: float, is_last_chance: bo
     least = max(TRAVEL_SIZES * size, TRAVEL_PIXELS)
     if track.onward >= max(strictness * ONWARD_SECONDS, track.age / 2) and distance >= least:
         return bool(track.flicker < FAR_FLICKER)  # No sway lasts so long.
+    came_by_edge = touches_edge(first_box(track, track.path), scene)
     is_usual = size > USUAL_SHARE * usual_size(scene, track.y, track.area) > 0 and strictness == 1
-    travel = distance / max(
-        strictness * least, 0.0 if is_usual or track.is_companion else SWAY * scene.width
+    has_entered = touches_edge(first_box(track, 0.0), scene) and not touches_edge(
+        box_of(track), scene
     )
+    is_free = is_usual or track.is_companion or (has_entered and size >= SWAY * scene.width)
+    travel = distance / max(strictness * least, 0.0 if is_free else SWAY * scene.width)
     if lasted >= ARRIVAL_SECONDS:
         most_flicker = FAR_FLICKER if straightness >= STRAIGHTNESS else FLICKER
         return bool(travel >= FAR and track.flicker < most_flicker)
@@ -130,7 +148,10 @@ def _travels(track: Record, scene: Record, strictness: float, is_last_chance: bo
 
     persists = lasted >= strictness * LASTING_SECONDS
     if _darts(track, scene):
-        persists &= touches_edge(first_box(track, 0.0), scene) or lasted >= DARTING_SECONDS
+        seconds = ENTERING_SECONDS if came_by_edge else DARTING_SECONDS
+        persists = lasted >= max(strictness * ENTERING_SECONDS, seconds)
+        if came_by_edge and size >= DARTING_SIZE * scene.width and track.path < 2 * size:
+            persists |= track.sightings >= BRIEF_SIGHTINGS
         return bool(persists and straightness >= DARTING_STRAIGHTNESS and travel >= FAR)
     if strictness == 1 and is_last_chance:
         persists, travel = True, 2 * travel

@@ -21,7 +21,6 @@ from stillscene.objects.tracking.tables import (
     Picture,
     Record,
     Records,
-    size_of,
 )
 
 GROUP_AREA, LARGEST_MEMBER = 1.4, 2.0  # usual areas
@@ -121,7 +120,7 @@ def divide(
         track.x, track.y, track.area = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, area
         track.width, track.height = box[2] - box[0], box[3] - box[1]
         track.seen, track.rest_x, track.rest_y = MERGED, track.x, track.y
-        track.rest_size = size_of(track)
+        track.rest_width, track.rest_height = track.width, track.height
     child = tracks[new]
     child.parent, child.serial, child.id = child.serial, scene.next_serial, scene.next_id
     scene.next_serial, scene.next_id = scene.next_serial + 1, scene.next_id + 1

@@ -118,9 +118,10 @@ class Hindsight:
         serial = forerunner(self._frames[-2], self._frames[-1], row)
         if serial is None or self._known[serial].first <= lost:
             return now
-        for frame in self._span(self._known[serial].first, now - 1):
+        first = self._known.pop(serial).first  # If it shows again, it begins anew.
+        for frame in self._span(first, now - 1):
             frame.rows["serial"][frame.rows["serial"] == serial] = row.serial
-        return self._known[serial].first
+        return first
 
     @property
     def _oldest(self) -> int:

@@ -7,7 +7,7 @@ from stillscene.compute import helper, host_helper, host_loop
 from stillscene.objects.tracking import motion
 from stillscene.objects.tracking.appearance import learn_template
 from stillscene.objects.tracking.clutter import note_clutter
-from stillscene.objects.tracking.confirming import is_object
+from stillscene.objects.tracking.confirming import is_object, is_trusted
 from stillscene.objects.tracking.groups import NO_CUT, divide, find_neck, fuse_pieces
 from stillscene.objects.tracking.relinking import former_self, take_over
 from stillscene.objects.tracking.tables import (
@@ -74,7 +74,7 @@ def begin_tracks(
 def confirm_tracks(
     tracks: Records, neighbours: NDArray[np.int64], picture: Picture, scene: Record
 ) -> None:
-    """Give identities to the tracks that have proved themselves. In time-lapse, all get one."""
+    """Give identities to the tracks that have proved themselves."""
     lost, count = np.empty(len(tracks), np.int64), 0
     for index, track in enumerate(tracks):
         if track.id and track.unseen > 0:
@@ -84,7 +84,7 @@ def confirm_tracks(
             continue
         beside = neighbours[track.blob]
         is_appendage = beside != NONE and track.area < APPENDAGE * tracks[beside].area
-        if scene.is_time_lapse or (not is_appendage and is_object(track, scene, False)):
+        if is_trusted(track, scene) or (not is_appendage and is_object(track, scene, False)):
             former = former_self(tracks, index, lost[:count], picture)
             if former == NONE:
                 _confirm(track, scene)

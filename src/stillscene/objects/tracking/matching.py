@@ -89,7 +89,9 @@ def _store(boxes: NDArray[np.float64], index: int, box: Box) -> None:
 @helper
 def _reach(track: Record, scene: Record) -> float:
     """The last step is part of the reach, so that an object which stops dead is still found."""
-    doubt = min(2 * math.sqrt(track.position_variance), size_of(track) + REACH_PIXELS)
+    doubt = 2 * math.sqrt(track.position_variance)
+    if track.unseen > 0:
+        doubt = min(doubt, size_of(track) + REACH_PIXELS)
     return float(max(doubt, REACH_PIXELS) + speed_of(track) * scene.step)
 
 

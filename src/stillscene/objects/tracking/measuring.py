@@ -79,6 +79,18 @@ def measure(tracks: Records, blobs: Records, picture: Picture, scene: Record) ->
         is_hidden = track.seen == UNSEEN or (track.seen != WHOLE and track.visibility < VISIBLE)
         track.hidden = track.hidden + scene.step if is_hidden else 0.0
         track.doubt = max(track.doubt + scene.step * (1.0 if is_hidden else -1.0), 0.0)
+    for blob in blobs:
+        _free_if_unseen(blob, tracks)
+
+
+@helper
+def _free_if_unseen(blob: Record, tracks: Records) -> None:
+    """A blob is something new after all, if none of its tracks was found in it."""
+    index = blob.track
+    while index != NONE and tracks[index].seen == UNSEEN:
+        index = tracks[index].next_sharer if blob.sharers else NONE
+    if index == NONE:
+        blob.track, blob.sharers = NONE, 0
 
 
 @helper

@@ -99,7 +99,7 @@ def trace_companion(frames: Sequence[PastFrame], serial: int) -> None:
         placed = np.hstack([group[:2] + sides * (group[2:] - sizes), sizes])
         row, owner = frame.add(child, placed[1], MERGED), frame.rows[index]
         _place(owner, placed[0], MERGED)
-        row["moving"], row["score"] = owner["moving"], owner["score"]
+        row["moving"], row["score"], row["was_left"] = owner["moving"], owner["score"], False
         row["next_sharer"], owner["next_sharer"] = owner["next_sharer"], len(frame.rows) - 1
         frame.runs = share_pixels(frame.rows, frame.runs)
 

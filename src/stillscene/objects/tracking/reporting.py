@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stillscene.compute import helper, host_helper, host_loop
+from stillscene.objects.tracking.confirming import STEADY_FLICKER
 from stillscene.objects.tracking.motion import is_moving
 from stillscene.objects.tracking.sizes import usual_size
 from stillscene.objects.tracking.tables import (
@@ -19,7 +20,9 @@ from stillscene.objects.tracking.tables import (
     Records,
     box_of,
     filtered_box,
+    first_box,
     overlap,
+    touches_edge,
 )
 
 CLIPPED_SHARE = 0.5  # A fitted box is cut down to its blob's, unless less than this would be left.
@@ -137,7 +140,12 @@ def _describe(row: Record, track: Record, scene: Record) -> None:
     row.is_hidden, row.usual_size = track.hidden > 0, usual_size(scene, track.y, track.area)
     row.piece_of = track.piece_of
     is_small = row.usual_size == 0 or track.area < LEFT_SHARE * row.usual_size**2
-    has_appeared = scene.age - track.age > OPENING and track.farthest < 1
-    row.was_left, row.rested = is_small and has_appeared, scene.time - track.rest_time
+    has_appeared = scene.age - track.age > OPENING and not touches_edge(
+        first_box(track, 0.0), scene
+    )
+    row.was_left = (
+        is_small and has_appeared and track.farthest < 1 and track.flicker < STEADY_FLICKER
+    )
+    row.rested = scene.time - max(track.rest_time, track.first_time)
     if track.id and track.proof_time == scene.time:
         row.proving_seconds = scene.time - track.first_time

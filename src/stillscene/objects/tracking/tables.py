@@ -40,15 +40,16 @@ TRACK = _record(
     "doubt "
     # For how long it has shared a blob that is no larger than one object.
     "crowded "
-    # The evidence that it is an object: its first box, its last sighting, and recent means.
+    # The evidence that it is an object: its first box, its last sighting and recent means;
+    # then for how long it has not flickered, has kept its direction, and has kept about one area.
     "first_left first_top first_right first_bottom last_x last_y last_area "
-    "drift_x drift_y path flicker steady onward "
+    "drift_x drift_y path flicker steady onward kept_area kept "
     # The times at which it was first seen and confirmed, the farthest that it has strayed,
     # and the largest share of the usual area that it has had.
     "first_time proof_time farthest fullest "
     # Where and when (by the frames' clock) it last made a step, and how; since when it has moved
     # by that clock; and the tracker seconds since that step.
-    "rest_x rest_y rest_size rest_time step_x step_y step_seconds moving_since calm "
+    "rest_x rest_y rest_width rest_height rest_time step_x step_y step_seconds moving_since calm "
     # Where a gap opened between two large pieces of it, and its age when that was last seen.
     "gap_x gap_y gap_age "
     # In this frame: the box around its own blobs, their pixels, and how much of it shows.

@@ -22,7 +22,7 @@ from stillscene.objects.tracking.motion import STILL_SECONDS, time_step
 from stillscene.objects.tracking.reporting import report
 from stillscene.objects.tracking.tables import BLOB, NONE, ROW, SCENE, TRACK, Picture, Records
 
-TIME_LAPSE = 0.4  # seconds between frames, from which an object may show in only one or two
+TIME_LAPSE = 0.3  # seconds between frames, from which an object may show in only one or two
 PAUSE_STEPS = 20  # A step this many times as long as the last is a pause in the footage.
 
 
