@@ -14,6 +14,7 @@ import argparse
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from unittest import mock
 
@@ -27,12 +28,12 @@ from stillscene.evaluation.synthetic.crowds import true_boxes, vehicles, walkers
 from stillscene.io import Frame
 from stillscene.jobs.analyser import Analyser
 from stillscene.jobs.settings import Settings
-from stillscene.objects.tracking import Tracker
+from stillscene.objects.tracking import Hindsight, Tracker
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import busy_scenes
 
-SEEDS = range(200, 206)
+SEEDS, ROUNDS = range(300, 306), 5
 COLUMNS = "MOTA", "IDF1", "Switches", "Identities", "True identities"
 FROM_ONE = np.array([1, 0, 1, 1, 0, 0])  # what MOT files add to frames and pixels
 
@@ -126,45 +127,62 @@ def nuisances(settings):
 
 
 def split_time(frames, fps, skipped, **options):
-    """Return the seconds a frame of detection, and of all from its blobs on, after some frames."""
-    size = frames[0].shape[1::-1]
-    analyser = Analyser(
-        Settings.from_options(**options), frames[0].shape, size, fps, look_ahead=True
-    )
-    spent, update = np.zeros((len(frames), 2)), Tracker.update
+    """Return the milliseconds a frame of detection, tracking and the rest, after some frames."""
+    settings, size = Settings.from_options(**options), frames[0].shape[1::-1]
+    analyser = Analyser(settings, frames[0].shape, size, fps, look_ahead=True)
+    spent = Counter()
 
-    def timed_update(*arguments):
-        started = time.perf_counter()
-        tracked = update(*arguments)
-        spent[index] += np.array([-1, 1]) * (time.perf_counter() - started)
-        return tracked
+    def timed(owner, name):
+        method = getattr(owner, name)
 
-    with mock.patch.object(Tracker, "update", timed_update):
+        def call(*arguments):
+            started = time.perf_counter()
+            result = method(*arguments)
+            spent[name] += time.perf_counter() - started
+            return result
+
+        return mock.patch.object(owner, name, call)
+
+    with (
+        timed(Analyser, "examine"),
+        timed(Tracker, "update"),
+        timed(Analyser, "take"),
+        timed(Hindsight, "add"),
+    ):
         for index, pixels in enumerate(frames):
-            frame, started = Frame(index, index / fps, pixels), time.perf_counter()
-            result, examined = analyser.examine(frame), time.perf_counter()
-            analyser.take(frame, result)
-            spent[index] += examined - started, time.perf_counter() - examined
-    return spent[skipped:].mean(axis=0)
+            if index == skipped:
+                spent.clear()
+            analyser.step(Frame(index, index / fps, pixels))
+    parts = (
+        spent["examine"] - spent["update"],
+        spent["update"] + spent["add"],
+        spent["take"] - spent["add"],
+    )
+    return 1000 * np.array(parts) / (len(frames) - skipped)
 
 
 def cost(settings):
-    heading("Milliseconds a frame", "Case", "Detection", "Tracks and events", "Share")
     if settings.video:
+        heading(
+            f"{settings.video.name}: ms a frame, and shares of detection; medians of {ROUNDS}",
+            *("Threads", "Detection", "Tracker and look ahead", "Events and tracks' rows"),
+        )
         recording = stillscene.read(settings.video)
         frames = [frame.pixels for frame in recording]
         for threads in (1, 2):
-            detection, tracking = 1000 * split_time(frames, recording.fps, 150, threads=threads)
-            cells = f"{detection:.2f}", f"{tracking:.2f}", f"{tracking / detection:.1%}"
-            row(f"{settings.video.name}, threads: {threads}", *cells)
+            rounds = [
+                split_time(frames, recording.fps, 150, threads=threads) for _ in range(ROUNDS)
+            ]
+            detection, *others = np.median(rounds, axis=0)
+            row(threads, f"{detection:.2f}", *(f"{ms:.2f} ({ms / detection:.1%})" for ms in others))
 
     heading("Many objects", "Objects", "Milliseconds a frame", "Microseconds an object")
     for side in (10, 32, 55):
         first = np.zeros((24 * side, 24 * side + 200), np.uint8)
         first[:, :-200] = np.tile(np.pad(np.full((8, 8), 200, np.uint8), 8), (side, side))
         frames = [0 * first] * 2 + [np.roll(first, step, axis=1) for step in range(150)]
-        tracking = split_time(frames, 10, 110, method="mean", threshold=100, window=200)[1]
-        row(f"{side**2:,}", f"{1000 * tracking:.2f}", f"{1e6 * tracking / side**2:.1f}")
+        tracking = split_time(frames, 10, 110, method="mean", threshold=100, window=200)[1:].sum()
+        row(f"{side**2:,}", f"{tracking:.2f}", f"{1000 * tracking / side**2:.1f}")
 
 
 PARTS = {part.__name__: part for part in (real, generated, nuisances, cost)}

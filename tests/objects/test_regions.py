@@ -82,9 +82,9 @@ def test_exclusion_wins_and_shapes_are_in_source_pixels(white):
 def test_areas_count_the_source_pixels_within_each_zone():
     runs = np.array([[0, 2, 3, 9], [1, 3, 0, 4]], np.int32)
     half = Scaling(20, 15, 40, 30)
-    assert regions(half).areas(runs, 2).tolist() == [[24, 16]]
+    assert regions(half).areas(runs, [6, 4]).tolist() == [[24, 16]]
     zones = {"left": "0,0 10,30", "right": "10,0 40,30", "low": "0,20 40,30"}
-    assert regions(half, zone=zones).areas(runs, 2).tolist() == [[8, 16], [16, 0], [0, 0]]
+    assert regions(half, zone=zones).areas(runs, [6, 4]).tolist() == [[8, 16], [16, 0], [0, 0]]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -96,8 +96,10 @@ def test_areas_are_those_of_the_zones_masks(seed):
     runs = rng.permutation(np.column_stack([y[::2] * 0, y[::2], x[::2], x[1::2]]).astype(np.int32))
     found = regions(image=image, zone=zones, exclude="5,5 9,9")
     masks = {n: regions(image=image, include=zones[n], exclude="5,5 9,9").watched for n in zones}
-    assert found.areas(runs, 1).tolist() == [[(masks[name] & foreground).sum()] for name in zones]
-    assert not found.areas(runs[:0], 1).any()
+    assert found.areas(runs, [foreground.sum()]).tolist() == [
+        [(masks[name] & foreground).sum()] for name in zones
+    ]
+    assert not found.areas(runs[:0], [0]).any()
 
 
 def test_small_zones_take_little_memory():

@@ -232,7 +232,11 @@ def random_frames(seed, count=60):
     )
     sizes = rng.integers(1, 40, (14, 2)) + rng.integers(0, 3, (count, 14, 2))
     return [
-        [(*place, *size) for place, size in zip(*frame, strict=True) if rng.random() < 0.95 - seed % 4 / 8]
+        [
+            (*place, *size)
+            for place, size in zip(*frame, strict=True)
+            if rng.random() < 0.95 - seed % 4 / 8
+        ]
         for frame in zip(places, sizes, strict=True)
     ]
 

@@ -18,14 +18,14 @@ from stillscene.objects.blobs import Blobs
 from stillscene.objects.events import Activity, Cause, Event, EventFinder, Notice
 from stillscene.objects.found import identified
 from stillscene.objects.ground import Ground
-from stillscene.objects.histories import Histories, Moment
+from stillscene.objects.histories import Histories
 from stillscene.objects.lines import LineCounter
 from stillscene.objects.regions import Regions
 from stillscene.objects.scaling import Scaling
 from stillscene.objects.tracking import NOTHING, Hindsight
 from stillscene.objects.tracking.motion import time_step
 from stillscene.objects.tracking.repairs import PastFrame
-from stillscene.objects.tracking.tables import TrackRow
+from stillscene.objects.tracking.tables import listed
 from stillscene.subtractor import Result, Sighting, Subtractor, load
 
 _SPELL_SECONDS = 0.5  # One frame of each such spell is kept for thumbnails.
@@ -172,10 +172,9 @@ class Analyser:
         """Rank a frame as a thumbnail: by the pixels of moving objects, and then by all."""
         ranks: dict[Hashable, Any] = {_SCENE: 0} if scene_change else {}
         if len(rows):
-            areas = self.regions.areas(runs, len(rows))
-            counts = (rows["moving"] | (self._settings.events.ignore_still is False)) & (
-                rows["id"] > 0
-            )
+            areas = self.regions.areas(runs, rows["area"])
+            counts_still = self._settings.events.ignore_still is False
+            counts = (rows["moving"] | counts_still) & (rows["id"] > 0)
             pairs = zip((areas @ counts).tolist(), areas.sum(axis=1).tolist(), strict=True)
             ranks.update(zip(self.regions.zones, pairs, strict=True))
             ranks[_ANY] = len(runs)
@@ -185,7 +184,7 @@ class Analyser:
         self.latest = None
         held: _Held = past.payload
         time = held.time
-        rows = list(map(TrackRow._make, past.rows.tolist()))
+        rows = listed(past.rows)
         objects = identified(rows)
         for snapshot in held.spell.values():
             if snapshot.index == held.frame:
@@ -194,34 +193,24 @@ class Analyser:
         present = presence(rows, past.runs, self.regions) if objects else {}
         active = activity(present, self._settings.events, self._settings.questions, held.spell.get)
         if held.scene_change:
-            active = {
-                Cause("scene-change", ""): Activity(0, snapshot=held.spell.get(_SCENE))
-            } | active
+            change = Activity(0, snapshot=held.spell.get(_SCENE))
+            active = {Cause("scene-change", ""): change} | active
         notices = self.finder.update(held.frame, time, active)
 
-        zones: dict[int, list[str]] = {row.serial: [] for row in rows}
-        for zone, inside in present.items():
-            for row, _ in inside:
-                zones[row.serial].append(zone)
-        moments = (
-            Moment(
-                row.serial,
-                self.scaling.to_source(found),
-                zones[row.serial],
-                0.0 if row.moving else row.rested,
-            )
-            for row, found in zip((row for row in rows if row.id), objects, strict=True)
+        owners = [index for index, row in enumerate(rows) if row.id]
+        in_source = zip(
+            [rows[i] for i in owners], map(self.scaling.to_source, objects), strict=True
         )
         findings = Findings(
             held.frame,
             time,
             objects,
             past.runs,
-            [index for index, row in enumerate(rows) if row.id],
+            owners,
             held.blobs,
             held.mask,
             held.spell.get(_ANY),
-            self.histories.update(held.frame, time, moments, past.ended),
+            self.histories.update(held.frame, time, in_source, present, past.ended),
             self.lines.update(time, rows, past.ended),
         )
         self.latest = Step(findings, held.ready, notices, self.finder.open)

@@ -16,11 +16,7 @@ Presence = list[tuple[TrackRow, int]]
 
 def presence(rows: Sequence[TrackRow], runs: Any, regions: Regions) -> dict[str, Presence]:
     """Return the confirmed objects in each zone."""
-    if regions.zones == [""]:  # which is most often so, and needs no look at the runs
-        return {
-            "": [(row, round(row.area * regions.pixel_area)) for row in rows if row.area and row.id]
-        }
-    areas = regions.areas(runs, len(rows)).round().tolist()
+    areas = regions.areas(runs, [row.area for row in rows]).round().tolist()
     return {
         zone: [(row, int(area)) for row, area in zip(rows, own, strict=True) if area and row.id]
         for zone, own in zip(regions.zones, areas, strict=True)

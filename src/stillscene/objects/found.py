@@ -51,4 +51,4 @@ def describe(blobs: Blobs) -> list[Object]:
 
 def identified(rows: Iterable[tuple[Any, ...]]) -> list[Object]:
     """Return an object for each `TrackRow` that has an identity, in the same order."""
-    return [Object._make((*row[:10], row[10] == MERGED)) for row in rows if row[0]]
+    return [tuple.__new__(Object, (*row[:10], row[10] == MERGED)) for row in rows if row[0]]

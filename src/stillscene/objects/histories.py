@@ -3,13 +3,15 @@
 import math
 import statistics
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
+from stillscene.objects.activity import Presence
 from stillscene.objects.found import Object
 from stillscene.objects.ground import Ground
 from stillscene.objects.shapes import Point
+from stillscene.objects.tracking.tables import TrackRow
 
 STRIDE = (
     0.25  # of an object's longer side; a path is measured in such steps, so jitter adds nothing
@@ -62,15 +64,6 @@ class Track:
     ground_speed: float | None = None
 
 
-class Moment(NamedTuple):
-    """An object in one frame, with the zones that it touches and how long it has rested."""
-
-    serial: int
-    found: Object
-    zones: Sequence[str]
-    rested: float
-
-
 class _Path:
     """A length, and the speeds along it."""
 
@@ -97,7 +90,7 @@ class _History:
         )
         self.last, self.frames, self.shown = found, 0, 0
         self.paths = _Path(), _Path()  # in the picture and on the ground
-        self.cut_path = _Path()
+        self.cut_path, self.stride = _Path(), 0.0
         self.anchor, self.anchor_time, self.anchor_is_cut = found, time, True
 
 
@@ -118,23 +111,41 @@ class Histories:
         self._frames: list[int] = []  # the first and the latest
 
     def update(
-        self, frame: int, time: float, moments: Iterable[Moment], ended: Iterable[int]
+        self,
+        frame: int,
+        time: float,
+        objects: Iterable[tuple[TrackRow, Object]],
+        present: Mapping[str, Presence],
+        ended: Iterable[int],
     ) -> list[Track]:
-        """Take a frame's objects. Return the tracks of the serials that have `ended`."""
+        """Take a frame's objects, in source pixels and with their rows, and those in each zone.
+
+        Returns the tracks of the serials that have `ended`.
+        """
         self._frames[1:] = [frame] if self._frames else [frame, frame]
-        for serial, found, zones, rested in moments:
-            history = self._open.get(serial)
+        for row, found in objects:
+            history = self._open.get(row.serial)
             if history is None:
                 entry = "start" if frame == self._frames[0] else self._edge(found)
-                history = self._open[serial] = _History(frame, time, found, entry)
-            self._walk(history, time, found)
+                history = self._open[row.serial] = _History(frame, time, found, entry)
+                self._walk(history, time, found)
+            elif (
+                math.hypot(found.x - history.anchor.x, found.y - history.anchor.y) >= history.stride
+            ):
+                self._walk(history, time, found)
             track, history.last = history.track, found
             track.last_frame, track.end = frame, time
-            track.width, track.height = track.width + found.width, track.height + found.height
+            track.width += found.width
+            track.height += found.height
             track.area += found.area
-            history.frames, history.shown = history.frames + 1, history.shown + (found.area > 0)
-            track.longest_rest = max(track.longest_rest, min(rested, time - track.start))
-            track.zones += [zone for zone in zones if zone and zone not in track.zones]
+            history.frames += 1
+            history.shown += found.area > 0
+            if not row.moving:
+                track.longest_rest = max(track.longest_rest, min(row.rested, time - track.start))
+        for zone in filter(None, present):
+            for row, _ in present[zone]:
+                zones = self._open[row.serial].track.zones
+                zones += [] if zone in zones else [zone]
         return [self._close(self._open.pop(serial)) for serial in ended if serial in self._open]
 
     def finish(self) -> list[Track]:
@@ -143,24 +154,23 @@ class Histories:
         self._open, self._frames = {}, []
         return tracks
 
-    def _walk(self, history: _History, time: float, found: Object, least: float = STRIDE) -> None:
+    def _walk(self, history: _History, time: float, found: Object, is_last: bool = False) -> None:
         anchor, seconds = history.anchor, time - history.anchor_time
         start, end = (anchor.x, anchor.y), (found.x, found.y)
-        if math.dist(start, end) < least * max(found.width, found.height) and history.frames:
-            return
         right, bottom = found.left + found.width, found.top + found.height
         is_cut = min(found.left, found.top, self._size[0] - right, self._size[1] - bottom) < 1
-        if is_cut or history.anchor_is_cut or least < STRIDE:
+        if is_cut or history.anchor_is_cut or is_last:
             history.cut_path.add(start, end, seconds)
         else:
             history.paths[0].add(start, end, seconds)
         if self._ground and not (is_cut or history.anchor_is_cut):
             history.paths[1].add(self._ground.under(anchor), self._ground.under(found), seconds)
         history.anchor, history.anchor_time, history.anchor_is_cut = found, time, is_cut
+        history.stride = STRIDE * max(found.width, found.height)
 
     def _close(self, history: _History) -> Track:
         track, last, (path, on_ground) = history.track, history.last, history.paths
-        self._walk(history, track.end, last, least=0)
+        self._walk(history, track.end, last, is_last=True)
         track.exit = "end" if track.last_frame == self._frames[-1] else self._edge(last)
         track.exit_x, track.exit_y = last.x, last.y
         track.width, track.height = track.width / history.frames, track.height / history.frames

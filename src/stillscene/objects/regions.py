@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from stillscene.objects.scaling import Scaling
 from stillscene.objects.shapes import (
@@ -74,8 +74,6 @@ class Regions:
         True where to look, for `Subtractor(region=...)`. None if that is everywhere.
     zones : list of str
         The zones' names. Without zones the whole picture is one zone, whose name is empty.
-    pixel_area : float
-        As in `Scaling`.
     warnings : list of str
         A sentence for each shape that lies mostly outside the picture.
     """
@@ -84,7 +82,6 @@ class Regions:
         self, settings: RegionSettings, scaling: Scaling, read_image: Callable[[str], NDArray[Any]]
     ) -> None:
         self._scaling, self._read_image = scaling, read_image
-        self.pixel_area = scaling.pixel_area
         self.warnings: list[str] = []
         watched = np.full((scaling.height, scaling.width), not settings.include)
         for shape in settings.include:
@@ -111,19 +108,19 @@ class Regions:
             lengths[::2] = 0
             self._outlines.append((edges.astype(float), lengths.cumsum(dtype=float)))
 
-    def areas(self, runs: NDArray[np.int32], count: int) -> NDArray[np.float64]:
-        """Return how many source pixels each of `count` objects has in each zone, given its runs.
+    def areas(self, runs: NDArray[np.int32], whole: ArrayLike) -> NDArray[np.float64]:
+        """Return how many source pixels each object has in each zone, as (zones, objects).
 
-        The result is of (zones, objects).
+        `runs` are the objects' runs, and `whole` their areas in processed pixels.
         """
-        owners, y, start, stop = runs.T
+        areas = np.array([whole], np.float64)
         if self._outlines:
+            owners, y, start, stop = runs.T
             ends = y * self._scaling.width + np.array([start, stop])
-            inside = [np.diff(np.interp(ends, *outline), axis=0)[0] for outline in self._outlines]
-        else:
-            inside = [stop - start]
-        areas = [np.bincount(owners, lengths, count) for lengths in inside]
-        return np.multiply(areas, self._scaling.pixel_area, dtype=np.float64)
+            inside = (np.diff(np.interp(ends, *outline), axis=0)[0] for outline in self._outlines)
+            areas = np.array([np.bincount(owners, each, areas.size) for each in inside], np.float64)
+        areas *= self._scaling.pixel_area
+        return areas
 
     def _draw(self, what: str, shape: Shape) -> tuple[tuple[slice, slice], NDArray[np.bool_]]:
         """Return the rows and columns that a shape spans, and its pixels among them."""

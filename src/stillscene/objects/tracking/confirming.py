@@ -37,7 +37,8 @@ STRAIGHTNESS = 0.75  # the distance travelled, as a share of the path
 # What is small and fast, or leaps its own size in each frame, may be an insect or a flake.
 DARTING_SIZE, DARTING_SPEED = 0.1, 7.0  # a share of the picture's width; sizes a second
 DARTING_STRAIGHTNESS = 0.97
-DARTING_SECONDS, ENTERING_SECONDS = 1.0, 0.45  # the latter if it has come by the picture's edge
+DARTING_SECONDS, ENTERING_SECONDS = 1.0, 0.45  # the latter if it has come by the picture's edge,
+CROSSING = 0.6  # and has crossed this share of the picture
 
 
 @helper
@@ -148,7 +149,8 @@ def _travels(track: Record, scene: Record, strictness: float, is_last_chance: bo
 
     persists = lasted >= strictness * LASTING_SECONDS
     if _darts(track, scene):
-        seconds = ENTERING_SECONDS if came_by_edge else DARTING_SECONDS
+        crosses = came_by_edge and math.hypot(across / scene.width, down / scene.height) >= CROSSING
+        seconds = ENTERING_SECONDS if crosses else DARTING_SECONDS
         persists = lasted >= max(strictness * ENTERING_SECONDS, seconds)
         if came_by_edge and size >= DARTING_SIZE * scene.width and track.path < 2 * size:
             persists |= track.sightings >= BRIEF_SIGHTINGS

@@ -15,7 +15,7 @@ from stillscene.objects.tracking.repairs import (
     forerunner,
     trace_companion,
 )
-from stillscene.objects.tracking.tables import TrackRow
+from stillscene.objects.tracking.tables import TrackRow, listed
 from stillscene.objects.tracking.tracker import Tracked
 
 LOOK_AHEAD_SECONDS, LOOK_AHEAD_FRAMES = 10.0, 300
@@ -83,11 +83,12 @@ class Hindsight:
     def _take(self, frame: PastFrame) -> None:
         now, self._count = self._count, self._count + 1
         self._frames.append(frame)
-        for row in map(TrackRow._make, frame.rows.tolist()):
+        for row in listed(frame.rows):
             known = self._known.get(row.serial)
             if known is None:
                 known = self._known[row.serial] = _Known(now, now, now, row.moving_since)
-            if self._lag:
+            is_news = known.last < now - 1 or row.id != known.id or row.piece_of
+            if self._lag and (is_news or row.moving_since < known.moving_since):
                 self._repair(row, known, now)
             known.id, known.last, known.moving_since = row.id, now, row.moving_since
             if row.proving_seconds:
@@ -139,7 +140,8 @@ class Hindsight:
                 is_real = not (known.is_piece or (known.has_ended and number > known.last_shown))
                 is_small = area <= self._max_area and known.oversize < 0
                 ids.append(known.id if is_real and is_small else 0)
-                unreported.append(max(round(frame.time - known.unreported_since, 6), 0.0))
+                waited = frame.time - known.unreported_since
+                unreported.append(round(waited, 6) if waited > 0 else 0.0)
                 known.unreported_since = math.inf
             rows["id"], rows["proving_seconds"] = ids, unreported
         for serial in frame.ended:

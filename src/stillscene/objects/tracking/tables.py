@@ -4,6 +4,7 @@ Boxes are in pixels, with (0, 0) at the top left corner of the first pixel. Dura
 tracker seconds: see `motion.time_step`.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple, TypeAlias, get_type_hints
 
@@ -135,6 +136,13 @@ class TrackRow(NamedTuple):
 
 
 ROW = np.dtype(list(get_type_hints(TrackRow).items()), align=True)
+
+_as_row = functools.partial(tuple.__new__, TrackRow)  # twice as fast as `TrackRow._make`
+
+
+def listed(rows: Records) -> list[TrackRow]:
+    """Return rows as named tuples, which Python reads far faster than records."""
+    return list(map(_as_row, rows.tolist()))
 
 
 class Picture(NamedTuple):
