@@ -110,7 +110,7 @@ def note_place(track: Record, x: float, y: float, doubt: float, scene: Record) -
     seconds = min(time - track.rest_time, time - track.first_time)
     is_onward = across * track.step_x + down * track.step_y >= 0
     creeps = is_onward and seconds <= SLOWEST_STEP
-    if track.moving_since == math.inf and creeps:
+    if track.moving_since == math.inf and seconds < STILL_SECONDS:
         track.moving_since = track.first_time
     elif not (is_moving(track, time) and (is_onward or seconds < STILL_SECONDS)):
         track.moving_since = time
