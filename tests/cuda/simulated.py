@@ -85,6 +85,7 @@ class OnGpu:
 def check_frames_on_the_device_give_masks_there():
     frames, region = clip(1, height=16, width=4, busy=1)[:, ::-1], np.arange(16 * 4) >= 48
     options = {"method": "frame-difference", "region": region.reshape(16, 4), "track": True}
+    options["fps"] = 1  # so slow that one frame makes an object
     cpu, gpu = Subtractor(**options), Subtractor(**options, device="cuda")
     view = backend.view_in_place
 

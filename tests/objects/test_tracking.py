@@ -113,6 +113,18 @@ def test_an_object_that_is_absorbed_into_the_background_does_not_move():
     assert not any(each.moving for objects in follow(frames, 10)[45:] for each in objects)
 
 
+def test_two_that_have_rested_together_for_long_are_moving_when_they_leave_together():
+    def pair(step):
+        x = 20 + 2 * min(step, 30) + 2 * max(step - 200, 0)
+        return [(x, 30, 14, 40, RED), (x + max(134 - 4 * step, 14), 30, 14, 40, BLUE)]
+
+    found = follow(map(pair, range(230)), 10)
+    assert [(each.merged, each.moving) for each in found[190] + found[210]] == [
+        *[(True, False)] * 2,
+        *[(True, True)] * 2,
+    ]
+
+
 def test_what_rests_from_the_first_frame_never_moves():
     assert not any(each.moving for (each,) in follow([[(50, 50, 12, 12)]] * 100))
 

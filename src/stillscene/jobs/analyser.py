@@ -23,7 +23,7 @@ from stillscene.objects.lines import LineCounter
 from stillscene.objects.regions import Regions
 from stillscene.objects.scaling import Scaling
 from stillscene.objects.tracking import NOTHING, Hindsight
-from stillscene.objects.tracking.motion import time_step
+from stillscene.objects.tracking.motion import SHORTEST_STEP
 from stillscene.objects.tracking.repairs import PastFrame
 from stillscene.objects.tracking.tables import listed
 from stillscene.subtractor import Result, Sighting, Subtractor, load
@@ -119,7 +119,7 @@ class Analyser:
         self.latest: Step | None = None
         max_area = (events.max_area or math.inf) / self.scaling.pixel_area
         self._hindsight = Hindsight(1 / fps if look_ahead else None, max_area)
-        self._snapshots = Snapshots(round(_SPELL_SECONDS / time_step(1 / fps)))
+        self._snapshots = Snapshots(max(round(_SPELL_SECONDS / max(1 / fps, SHORTEST_STEP)), 1))
         self._settings, self._offset = settings, offset
         self._with_mask, self._with_snapshots = with_mask, with_snapshots
 

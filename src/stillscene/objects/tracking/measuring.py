@@ -60,10 +60,8 @@ def measure(tracks: Records, blobs: Records, picture: Picture, scene: Record) ->
     """Update every track from its blobs, and note how it was `seen`."""
     for blob in blobs:
         if blob.track != NONE and blob.sharers <= 1:
-            track = tracks[blob.track]
-            track.left, track.top = min(track.left, blob.left), min(track.top, blob.top)
-            track.right, track.bottom = max(track.right, blob.right), max(track.bottom, blob.bottom)
-            track.seen_area += blob.area
+            _enclose(tracks[blob.track], blob)
+            tracks[blob.track].seen_area += blob.area
     for index, track in enumerate(tracks):
         track.seen = _how_seen(track, blobs, scene)
         if track.seen == WHOLE:
@@ -101,10 +99,8 @@ def _how_seen(track: Record, blobs: Records, scene: Record) -> int:
         return MERGED
     if not track.id or track.area == 0 or touches_edge(box_of(track), scene):
         return WHOLE
-    wider, taller = (
-        (track.right - track.left) / track.width,
-        (track.bottom - track.top) / track.height,
-    )
+    wider = (track.right - track.left) / track.width
+    taller = (track.bottom - track.top) / track.height
     emptier = wider * taller * track.area / track.seen_area
     # It may have come nearer or gone farther. Whatever hid a part would also change its shape.
     if max(abs(math.log(wider / taller)), abs(math.log(emptier))) < SAME_SHAPE:
@@ -159,25 +155,33 @@ def _fit_template(
         track.seen = UNSEEN  # Another object is passing over the place where it was lost.
         return
     motion.correct(track, x, y, FITTED_DOUBT / math.sqrt(max(track.visibility, 0.05) / 0.5))
-    motion.note_place(track, track.x, track.y, 2.0, scene)
     if track.seen == MERGED:
-        blob = blobs[track.blob]
-        track.left, track.top = min(track.left, blob.left), min(track.top, blob.top)
-        track.right, track.bottom = max(track.right, blob.right), max(track.bottom, blob.bottom)
-        rate = scene.step / PARTIAL_MEMORY_SECONDS  # It is no larger than the blob, if all shows.
-        track.width += rate * min(track.right - track.left - track.width, 0.0)
-        track.height += rate * min(track.bottom - track.top - track.height, 0.0)
-        is_spare = (
-            blob.twin not in (NONE, index)
-            and blob.area - tracks[blob.twin].area < SPARE * track.area
-        )
-        if is_spare or track.area < DWARFED * blob.area:
-            track.visibility = 0.0  # The blob would look the same without it.
-        elif blob.claimed < EXPLAINED * blob.area:
-            _rescale(track, (blob.area / blob.claimed) ** (scene.step / MEMORY_SECONDS / 2))
+        _take_shared_blob(tracks, index, blobs[track.blob], scene)
     else:
         travelled = motion.speed_of(track) * scene.step / size_of(track)
         rate = scene.step / (PARTIAL_MEMORY_SECONDS if track.seen == PARTIAL else MEMORY_SECONDS)
         rate = min(rate + travelled / 2, 1.0)  # Scenery does not hide what has gone far.
         _blend_size(track, blobs, rate)
         learn_template(tracks, index, blobs, picture, filtered_box(track, 0.0), rate)
+    motion.note_place(track, track.x, track.y, 2.0, scene)
+
+
+@helper
+def _take_shared_blob(tracks: Records, index: int, blob: Record, scene: Record) -> None:
+    """Keep a track within the size of the blob that it shares, and judge whether it is needed."""
+    track, rate = tracks[index], scene.step / PARTIAL_MEMORY_SECONDS
+    _enclose(track, blob)
+    track.width += rate * min(track.right - track.left - track.width, 0.0)
+    track.height += rate * min(track.bottom - track.top - track.height, 0.0)
+    has_twin = blob.twin != NONE and blob.twin != index
+    is_spare = has_twin and blob.area - tracks[blob.twin].area < SPARE * track.area
+    if is_spare or track.area < DWARFED * blob.area:
+        track.visibility = 0.0  # The blob would look the same without it.
+    elif blob.claimed < EXPLAINED * blob.area:
+        _rescale(track, (blob.area / blob.claimed) ** (scene.step / MEMORY_SECONDS / 2))
+
+
+@helper
+def _enclose(track: Record, blob: Record) -> None:
+    track.left, track.top = min(track.left, blob.left), min(track.top, blob.top)
+    track.right, track.bottom = max(track.right, blob.right), max(track.bottom, blob.bottom)

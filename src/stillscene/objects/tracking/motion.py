@@ -102,10 +102,8 @@ def note_place(track: Record, x: float, y: float, doubt: float, scene: Record) -
     track.calm, track.rest_x, track.rest_y = 0.0, x, y
     track.rest_width, track.rest_height = track.width, track.height
     strayed = _strayed(track, x, y, scene)
-    if (
-        strayed <= track.farthest < ON_ITS_SPOT
-    ):  # It has never left its spot, and only sways about it.
-        return
+    if strayed <= track.farthest < ON_ITS_SPOT:
+        return  # It has never left its spot, and only sways about it.
     track.farthest = max(track.farthest, strayed)
     seconds = min(time - track.rest_time, time - track.first_time)
     is_onward = across * track.step_x + down * track.step_y >= 0
@@ -136,6 +134,5 @@ def _strayed(track: Record, x: float, y: float, scene: Record) -> float:
     width, height = track.first_right - track.first_left, track.first_bottom - track.first_top
     distance = math.hypot(x - track.first_left - width / 2, y - track.first_top - height / 2)
     first_size, size = math.sqrt(width * height), size_of(track)
-    return (distance + abs(size - first_size) / 2) / max(
-        size, first_size, SWAY * float(scene.width)
-    )
+    unit = max(size, first_size, SWAY * float(scene.width))
+    return (distance + abs(size - first_size) / 2) / unit
