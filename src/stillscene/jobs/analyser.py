@@ -173,8 +173,7 @@ class Analyser:
         ranks: dict[Hashable, Any] = {_SCENE: 0} if scene_change else {}
         if len(rows):
             areas = self.regions.areas(runs, rows["area"])
-            counts_still = self._settings.events.ignore_still is False
-            counts = (rows["moving"] | counts_still) & (rows["id"] > 0)
+            counts = (rows["moving"] | self._settings.events.counts_still) & (rows["id"] > 0)
             pairs = zip((areas @ counts).tolist(), areas.sum(axis=1).tolist(), strict=True)
             ranks.update(zip(self.regions.zones, pairs, strict=True))
             ranks[_ANY] = len(runs)

@@ -1,16 +1,14 @@
 """`stillscene.evaluate_tracks`: identities scored against a file of true ones."""
 
-import os
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from stillscene.evaluation.identities import TrackScores, read_boxes, score_tracks
 from stillscene.io import InputError
+from stillscene.jobs.api import AnyPath
 from stillscene.jobs.recording.detect import Progress, detect_one
 from stillscene.jobs.settings import Settings
-
-AnyPath = str | os.PathLike[str]
 
 
 def evaluate_tracks(

@@ -31,7 +31,6 @@ def activity(
 ) -> dict[Cause, Activity]:
     """Return the motion in each zone, and each object's stay there if that is asked about."""
     active: dict[Cause, Activity] = {}
-    counts_still = settings.ignore_still is False
 
     def note(kind: Kind, zone: str, owner: int, objects: Presence) -> None:
         unnoticed = min(max(row.proving_seconds for row, _ in objects), MOST_UNNOTICED)
@@ -40,7 +39,11 @@ def activity(
 
     for zone, objects in present.items():
         # Without a look ahead, what has arrived is already at rest when it is confirmed.
-        moving = [(r, area) for r, area in objects if r.moving or counts_still or r.proving_seconds]
+        moving = [
+            (r, area)
+            for r, area in objects
+            if r.moving or settings.counts_still or r.proving_seconds
+        ]
         if moving:
             note("motion", zone, 0, moving)
         for row, area in objects:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from stillscene.objects.questions import TrackQuestions
+from stillscene.objects.tracking.tracker import PAUSE_STEPS
 from stillscene.parameters import Parameters, parameter
 
 Kind = Literal["motion", "dwell", "left-object", "scene-change"]
@@ -17,8 +18,8 @@ MIN_LENGTH_SECONDS, MIN_LENGTH_FRAMES = 0.2, 12
 QUIET_SECONDS, QUIET_FRAMES = 1.0, 60
 # However slow the camera, one missed frame does not end an event.
 _FEWEST_QUIET_FRAMES = 2
-# A pause is this many times as long as the steps around it, and longer than the quiet time or this.
-PAUSE_STEPS, PAUSE_SECONDS = 20, 5.0
+# A pause is `PAUSE_STEPS` times the steps around it, and longer than the quiet time or this.
+PAUSE_SECONDS = 5.0
 STAY_QUIET_SECONDS = 3.0  # An object may be unseen for this long, and still be staying.
 _ROUNDING = 1e-6
 
@@ -58,6 +59,11 @@ class EventSettings(Parameters):
         None,
         "Objects that have come to rest, such as a parked car, keep no event open. Default: on.",
     )
+
+    @property
+    def counts_still(self) -> bool:
+        """Whether an object at rest is activity."""
+        return self.ignore_still is False
 
 
 @dataclass

@@ -33,9 +33,8 @@ class Ground:
         picture = np.array(in_pixels([(x, y) for x, y, _, _ in points], size))
         self.is_in_view = bool(((picture >= 0) & (picture <= size)).all(axis=1).any())
         ground = np.array(points)[:, 2:]
-        self._origin = ground.mean(
-            axis=0
-        ).tolist()  # Map coordinates are large, and close together.
+        # Map coordinates are large, and close together.
+        self._origin = ground.mean(axis=0).tolist()
         matrix = _from_basis(ground - self._origin) @ np.linalg.inv(_from_basis(picture))
         depths = np.column_stack([picture, np.ones(4)]) @ matrix[2]
         if depths.min() * depths.max() <= 0:

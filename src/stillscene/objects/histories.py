@@ -13,9 +13,8 @@ from stillscene.objects.ground import Ground
 from stillscene.objects.shapes import Point
 from stillscene.objects.tracking.tables import TrackRow
 
-STRIDE = (
-    0.25  # of an object's longer side; a path is measured in such steps, so jitter adds nothing
-)
+# A path is measured in steps of this share of an object's longer side, so jitter adds nothing.
+STRIDE = 0.25
 _MOST_STRIDES = 2000  # whose speeds are kept
 _EDGE = 0.02  # of the picture; an object that comes or goes this near its edge does so by that edge
 

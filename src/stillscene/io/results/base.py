@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,7 @@ class Findings:
     tracks: Sequence[Track] = ()
     crossings: Sequence[Crossing] = ()
 
-    @property
+    @cached_property
     def mask(self) -> NDArray[np.uint8]:
         """The frame's mask, for a writer that `needs_mask`."""
         assert self.packed_mask

@@ -36,11 +36,7 @@ class Display:
             low, high = self._range[:2] if self._range else (0.0, 1.0)
             levels = (values.clip(low, high) - low) * (255 / (high - low))
             pixels = np.nan_to_num(levels).astype(np.uint8)
-        return (
-            pixels[..., :3].copy(order="C")
-            if pixels.shape[2] >= 3
-            else pixels[..., :1].repeat(3, axis=2)
-        )
+        return pixels[..., :3].copy() if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2)
 
 
 def annotate(

@@ -43,7 +43,7 @@ class Snapshots:
     def offer(self, index: int, pixels: NDArray[Any], ranks: Mapping[Hashable, Any]) -> Spell:
         """Take a frame, and return its spell, which is complete only after the spell's last."""
         if self._count % self._frames == 0:
-            for snapshot in self._spell.values():
+            for snapshot in set(self._spell.values()):
                 snapshot.reduce()
             self._spell, self._ranks = {}, {}
         self._count += 1

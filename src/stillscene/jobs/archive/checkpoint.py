@@ -29,12 +29,13 @@ def save_checkpoint(out: Path, key: str, continuity: Continuity) -> None:
     folder = out / FOLDER
     folder.mkdir(exist_ok=True)
     continuity.subtractor.save(folder / f"{key}.npz")
-    state: dict[str, Any] = {
+    state = {
         "format": FORMAT,
         "clock": continuity.clock,
         "frames": continuity.frames,
+        "events": continuity.finder.state(),
+        "passages": continuity.passages,
     }
-    state |= {"events": continuity.finder.state(), "passages": continuity.passages}
     write_text(folder / f"{key}.json", json.dumps(state))
     for file in folder.iterdir():
         if file.name not in (f"{key}.npz", f"{key}.json"):

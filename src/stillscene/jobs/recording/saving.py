@@ -20,8 +20,9 @@ from stillscene.io.results.tracks import CrossingTable, TrackTable
 from stillscene.io.results.video import Overlay
 from stillscene.jobs.analyser import Analyser, Step
 from stillscene.jobs.recording.report import Report
-from stillscene.objects.events import PAUSE_SECONDS, PAUSE_STEPS, Event, Notice
+from stillscene.objects.events import PAUSE_SECONDS, Event, Notice
 from stillscene.objects.lines import Crossing
+from stillscene.objects.tracking.tracker import PAUSE_STEPS
 
 WRITERS: dict[str, tuple[type[Writer], ...]] = {
     "objects": (ObjectTable, TrackTable),

@@ -147,7 +147,6 @@ def _travels(track: Record, scene: Record, strictness: float, is_last_chance: bo
     if track.flicker >= FLICKER or track.sightings < LASTING_SIGHTINGS:
         return False
 
-    persists = lasted >= strictness * LASTING_SECONDS
     if _darts(track, scene):
         crosses = came_by_edge and math.hypot(across / scene.width, down / scene.height) >= CROSSING
         seconds = ENTERING_SECONDS if crosses else DARTING_SECONDS
@@ -155,6 +154,7 @@ def _travels(track: Record, scene: Record, strictness: float, is_last_chance: bo
         if came_by_edge and size >= DARTING_SIZE * scene.width and track.path < 2 * size:
             persists |= track.sightings >= BRIEF_SIGHTINGS
         return bool(persists and straightness >= DARTING_STRAIGHTNESS and travel >= FAR)
+    persists = lasted >= strictness * LASTING_SECONDS
     if strictness == 1 and is_last_chance:
         persists, travel = True, 2 * travel
     elif strictness == 1:
